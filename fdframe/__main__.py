@@ -1,0 +1,3 @@
+from fdframe.cli import main
+
+main()

@@ -1,0 +1,57 @@
+"""Means, spreads and covariances of columns."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fdframe.contract.table import Bools, Floats
+
+CHUNK_CELLS = 1 << 17
+"""Cells to work on at a time, so that the temporaries stay in the processor's cache."""
+
+
+def chunks(rows: int, columns: int) -> Iterator[slice]:
+    """Slices that cover ``rows`` in pieces of about ``CHUNK_CELLS``; one empty slice if there are none."""
+    size = max(CHUNK_CELLS // max(columns, 1), 256)
+    return (slice(start, min(start + size, rows)) for start in range(0, max(rows, 1), size))
+
+
+def varying(values: Floats) -> Bools:
+    """Which columns move by more than the rounding of their own size. NaN is passed over."""
+    low, high = np.fmin.reduce(values, axis=0, initial=np.inf), np.fmax.reduce(values, axis=0, initial=-np.inf)
+    return np.asarray(high - low > 1e-13 * np.maximum(np.abs(low), np.abs(high)))
+
+
+def mean_and_spread(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation (n - 1). A constant column's spread is given as 1."""
+    mean = values.mean(axis=0)
+    squares = np.zeros(len(mean))
+    for rows in chunks(*values.shape):
+        centred = values[rows] - mean
+        squares += np.einsum("ij,ij->j", centred, centred)
+    spread = np.sqrt(squares / max(len(values) - 1, 1))
+    return mean, np.where(spread > 1e-15 * np.abs(mean), spread, 1.0)
+
+
+def mean_and_covariance(values: Floats) -> tuple[Floats, Floats]:
+    """The mean and the covariance (n - 1), with no copy of the whole table."""
+    mean = values.mean(axis=0)
+    scatter = np.zeros((len(mean), len(mean)))
+    for rows in chunks(len(values), min(len(mean), 64)):
+        centred = values[rows] - mean
+        scatter += centred.T @ centred
+    return mean, scatter / max(len(values) - 1, 1)
+
+
+def ridge(rows: int, columns: int) -> float:
+    """What to add to the diagonal of a correlation matrix before inverting it.
+
+    With plenty of rows the small eigenvalues are real relations, and only exact collinearity needs a floor.
+    As the rows fall to twice the columns they become artefacts of the sample, and the ridge rises to 0.1.
+    """
+    return max(1e-6, 0.1 * min(2 * columns / rows, 1.0) ** 8)
+
+
+def squared_norms(values: Floats) -> Floats:
+    """The sum of squares of each row."""
+    return np.asarray(np.einsum("ij,ij->i", values, values))

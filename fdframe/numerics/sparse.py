@@ -1,0 +1,157 @@
+"""The smallest set of tags that explains a quadratic statistic ``x' M x``.
+
+Moving the tags S by ``f = inverse(M_SS) (M x)_S`` lowers the statistic by ``(M x)_S' f``: the set's
+reconstruction-based contribution. The rows enter only as their pulls, ``M x``.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from fdframe.contract.findings import Blame
+from fdframe.contract.table import Floats, Table
+
+MOST_TAGS = 20
+"""No more tags than this are blamed for one fault."""
+WINDOWS = (1, 4, 16, 64)
+DOUBT = 0.02
+"""The share of normal windows in which some tag would pass its threshold."""
+
+
+@attrs.frozen(eq=False)
+class Thresholds:
+    """How much a tag must contribute, on average over a window, to stand out from normal operation."""
+
+    usual: Floats
+    """Each tag's mean contribution on normal rows."""
+    multiples: Floats
+    """For each of ``WINDOWS``, the multiple of that which the largest of all tags seldom passes."""
+
+    @classmethod
+    def fit(cls, contributions: Floats) -> Thresholds:
+        """From single tags' contributions on normal rows (rows x tags, in time order)."""
+        usual = np.maximum(contributions.mean(axis=0), 1e-12 * contributions.mean() + 1e-300)
+        total = np.vstack([np.zeros(len(usual)), np.cumsum(contributions / usual, axis=0)])
+        multiples = []
+        for window in WINDOWS:
+            width = max(min(window, len(contributions) // 8), 1)
+            largest = (total[width:] - total[:-width]).max(axis=1) / width
+            multiples.append(np.quantile(largest, 1 - DOUBT))
+        return cls(usual, np.maximum(multiples, 2.0))
+
+    def over(self, rows: int) -> Floats:
+        """Each tag's threshold for a window of so many rows."""
+        return self.usual * float(np.exp(np.interp(np.log(rows), np.log(WINDOWS), np.log(self.multiples))))
+
+
+def gains(matrix: Floats, pulls: Floats, chosen: Sequence[int]) -> Floats:
+    """How much each tag would lower the mean statistic: a column a tag, and a row for each of several cases.
+
+    In row 0 it joins all the ``chosen`` tags. In row i + 1 it takes the place of the i-th of them, so there
+    the i-th itself has the gain that it brings now.
+    """
+    diagonal, chosen = np.diag(matrix), list(chosen)
+    inverse = np.linalg.pinv(matrix[np.ix_(chosen, chosen)], hermitian=True) if chosen else np.empty((0, 0))
+    share, moves = inverse @ matrix[chosen], pulls[:, chosen] @ inverse
+    pulls = pulls - pulls[:, chosen] @ share
+    left = diagonal - np.einsum("ij,ij->j", matrix[chosen], share)
+    power = np.einsum("ij,ij->j", pulls, pulls)
+    # Letting member i go hands each tag ``back[i]`` of that member's move.
+    back = share / np.maximum(np.diag(inverse), 1e-300)[:, None]
+    power = np.vstack([power, power + 2 * back * (moves.T @ pulls) + back**2 * (moves**2).sum(axis=0)[:, None]])
+    left = np.vstack([left, left + back * share])
+    free = left > 1e-9 * diagonal + 1e-14 * diagonal.max()
+    return np.where(free, np.maximum(power, 0) / len(pulls) / np.where(free, left, 1.0), 0.0)
+
+
+def without_filled(matrix: Floats, pulls: Floats, rows: Table) -> tuple[Floats, Floats]:
+    """The matrix and pulls with the tags that were never measured in ``rows`` left free, so that none is blamed."""
+    if rows.filled is None or not (absent := rows.filled.all(axis=0)).any():
+        return matrix, pulls
+    through = np.linalg.pinv(matrix[np.ix_(absent, absent)], hermitian=True) @ matrix[absent]
+    return (matrix - matrix[:, absent] @ through) * np.outer(~absent, ~absent), (
+        pulls - pulls[:, absent] @ through
+    ) * ~absent
+
+
+def smallest_set(matrix: Floats, pulls: Floats, thresholds: Floats) -> list[int]:
+    """The tags that lower the statistic most, when each must pay its threshold. There may be none.
+
+    The best single tag is often a neighbour that stands in for several real faults which mask each other.
+    So the search also starts from the best pair, and from many suspects at once.
+    """
+    if len(pulls) > pulls.shape[1]:  # Only the pulls' second moments matter, and these rows have the same.
+        pulls = np.linalg.qr(pulls, mode="r") * np.sqrt(pulls.shape[1] / len(pulls))
+    alone = gains(matrix, pulls, [])[0]
+    suspects = [int(tag) for tag in np.argsort(-alone / thresholds, kind="stable")[: 2 * MOST_TAGS] if alone[tag] > 0]
+    if not suspects:
+        return []
+    pairs = [(tag, gains(matrix, pulls, [tag])[0] - thresholds + alone[tag] - thresholds[tag]) for tag in suspects[:8]]
+    first, profits = max(pairs, key=lambda pair: pair[1].max())
+    starts = [[], list({first, int(profits.argmax())})]
+    if np.linalg.cond(matrix[np.ix_(suspects, suspects)]) < 1e12:
+        starts.append(suspects)
+
+    def profit(chosen: list[int]) -> float:
+        if not chosen:
+            return 0.0
+        moves = _moves(matrix, pulls, chosen)
+        return float(np.sum(moves * pulls[:, chosen]) / len(pulls) - thresholds[chosen].sum())
+
+    return max((_climb(matrix, pulls, thresholds, start) for start in starts), key=profit)
+
+
+def _climb(matrix: Floats, pulls: Floats, thresholds: Floats, chosen: list[int]) -> list[int]:
+    """Drop a tag that does not pay, or else make the best swap or addition, until nothing helps."""
+    chosen = list(chosen)
+    for _ in range(8 * MOST_TAGS):
+        profit = gains(matrix, pulls, chosen) - thresholds
+        own = profit[np.arange(len(chosen)) + 1, chosen]
+        if chosen and (own.min() <= 0 or len(chosen) > MOST_TAGS):
+            del chosen[own.argmin()]
+            continue
+        better = profit - np.r_[0.0 if len(chosen) < MOST_TAGS else np.inf, own * (1 + 1e-6)][:, None]
+        case, tag = np.unravel_index(better.argmax(), better.shape)
+        if better[case, tag] <= 0:
+            break
+        chosen = [*(member for place, member in enumerate(chosen) if place != case - 1), int(tag)]
+    return chosen
+
+
+def _moves(matrix: Floats, pulls: Floats, chosen: Sequence[int]) -> Floats:
+    return pulls[:, chosen] @ np.linalg.pinv(matrix[np.ix_(chosen, chosen)], hermitian=True)
+
+
+def blame(
+    matrix: Floats, pulls: Floats, thresholds: Floats, chosen: Sequence[int], rows: Table, scale: Floats
+) -> list[Blame]:
+    """The ``chosen`` tags of ``rows`` as findings, best first. ``scale`` is the plant units in one unit of x."""
+    moves, found = _moves(matrix, pulls, chosen), []
+    for place, (tag, gain) in enumerate(zip(chosen, gains(matrix, pulls, chosen)[1:], strict=True)):
+        as_good = (gain > 0) & (gain >= gain[tag] - min(0.2 * thresholds[tag], 0.1 * gain[tag]))
+        alike = tuple(rows.tags[other] for other in np.flatnonzero(as_good) if other != tag)
+        change, amplitude = describe(moves[:, place] * scale[tag])
+        name, weight = rows.tags[tag], float(np.log1p(gain[tag] / thresholds[tag]))
+        found.append(Blame(name, weight, amplitude, rows.units.get(name, ""), alike, change))
+    return ranked(found)
+
+
+def ranked(found: Sequence[Blame]) -> list[Blame]:
+    """Best first, with weights that add up to 1."""
+    total = sum(one.weight for one in found)
+    shared = [attrs.evolve(one, weight=one.weight / total if total else 1 / len(found)) for one in found]
+    return sorted(shared, key=lambda one: -one.weight)
+
+
+def describe(deviation: Floats) -> tuple[str, float]:
+    """The kind of change that measured less expected shows over time, and its size."""
+    mean, size = float(deviation.mean()), float(np.sqrt(np.mean(deviation**2)))
+    if len(deviation) >= 8:
+        time = np.linspace(-0.5, 0.5, len(deviation))
+        rise = float(deviation @ time / (time @ time))
+        if abs(rise) > 0.7 * abs(mean) and rise**2 * time.var() > 0.4 * deviation.var():
+            return "drift", mean
+    return ("noise", size) if abs(mean) < 0.5 * size else ("shift", mean)

@@ -1,0 +1,1 @@
+"""From installed plugins and a recipe's text to checked, frozen settings."""

@@ -1,0 +1,1 @@
+"""Fitting, scoring, diagnosing and storing a model."""

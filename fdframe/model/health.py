@@ -1,0 +1,111 @@
+"""Sensor health: which cells are missing, and which tags have frozen."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from fdframe.contract.table import Bools, Floats, Ints
+
+Codes = NDArray[np.int8]
+
+SHORTEST_FREEZE = 30
+"""No tag is frozen before it has shown one value for this many rows."""
+FAR_LONGER = 5
+"""A tag is frozen when it holds a value this many times as long as it ever did in training."""
+LONGEST_FREEZE = 10_000
+NEVER = 1 << 60
+_PROBES = 5
+
+
+class Trouble(IntEnum):
+    NONE = 0
+    IGNORED = 1
+    MISSING = 2
+    FROZEN = 3
+    FROZEN_OUTSIDE = 4
+    """Frozen outside its normal range. That is evidence of a fault, so the value still counts."""
+
+
+def unusable(trouble: Codes) -> Bools:
+    """The cells that the score must do without."""
+    return np.asarray((trouble != Trouble.NONE) & (trouble != Trouble.FROZEN_OUTSIDE))
+
+
+@attrs.frozen(eq=False)
+class Health:
+    patience: Ints
+    """For each tag, the rows with one value that make it frozen."""
+    low: Floats
+    high: Floats
+    stops: Floats
+    """2 x tags: the ends of travel at which a tag may rest for any time, or NaN."""
+
+    @classmethod
+    def fit(cls, values: Floats) -> Health:
+        low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+        stops = np.full((2, len(low)), np.nan)
+        longest, holds = np.ones(len(low), np.int64), np.zeros(len(low), bool)
+        for j, column in enumerate(values.T):
+            column = column[~np.isnan(column)]
+            firsts = np.flatnonzero(np.r_[True, column[1:] != column[:-1]])
+            lengths, levels = np.diff(firsts, append=len(column)), column[firsts]
+            for side, (end, full) in enumerate([(low[j], 0.0), (high[j], 100.0)]):
+                if lengths[levels == end].max() >= 3:
+                    stops[side, j] = end
+                elif low[j] >= 0 and high[j] <= 100 and abs(full - end) <= high[j] - low[j]:
+                    stops[side, j] = full  # A position in per cent, which travels near this stop.
+            moving = lengths[(levels != stops[0, j]) & (levels != stops[1, j])]
+            longest[j] = moving.max(initial=1)
+            # Set points, switches and slow analysers hold their value by nature.
+            holds[j] = len(moving) < 10 or moving.mean() > 20
+        patience = np.maximum(FAR_LONGER * longest, SHORTEST_FREEZE)
+        watched = ~holds & (patience <= LONGEST_FREEZE)
+        if not watched.any() and 1 < longest.min() <= LONGEST_FREEZE // FAR_LONGER:
+            watched = longest == longest.min()  # Otherwise a dead feed would go unseen.
+        return cls(np.where(watched, patience, NEVER), low, high, stops)
+
+    def start(self) -> tuple[Floats, Ints]:
+        return np.full(len(self.low), np.nan), np.zeros(len(self.low), np.int64)
+
+    def advance(self, values: Floats, state: tuple[Floats, Ints]) -> tuple[Codes | None, tuple[Floats, Ints]]:
+        """The frozen cells (None if there are none). The state is each tag's last value and how long it has held."""
+        last, held = state
+        if len(values) <= 2 * SHORTEST_FREEZE:
+            columns: slice | Ints = slice(None)
+            lengths = _held(values, last, held)
+            held = lengths[-1]
+        else:
+            # A freeze passes through several evenly spaced rows, which rules out most tags at a glance.
+            probes = values[:: SHORTEST_FREEZE // _PROBES]
+            same = probes[1:] == probes[:-1]
+            for _ in range(_PROBES - 2):
+                same = same[1:] & same[:-1]
+            columns = np.flatnonzero((same.any(axis=0) | (values[0] == last)) & (self.patience < NEVER))
+            lengths = _held(values[:, columns], last[columns], held[columns])
+            held = _held(values[-SHORTEST_FREEZE:], *self.start())[-1]
+            held[columns] = lengths[-1]
+        state = (values[-1].copy(), held)
+        frozen = lengths >= self.patience[columns]
+        if not frozen.any():
+            return None, state
+        seen = values[:, columns]
+        frozen &= (seen != self.stops[0, columns]) & (seen != self.stops[1, columns])
+        outside = (seen < self.low[columns]) | (seen > self.high[columns])
+        trouble = np.zeros(values.shape, np.int8)
+        trouble[:, columns] = frozen * np.where(outside, Trouble.FROZEN_OUTSIDE, Trouble.FROZEN)
+        return trouble, state
+
+
+def _held(values: Floats, last: Floats, held: Ints) -> Ints:
+    """For each cell, how many rows in a row have shown its value."""
+    if len(values) == 1:
+        return np.asarray((values == last) * held + 1)
+    rows = np.arange(len(values))[:, None]
+    since = np.empty(values.shape, np.int64)
+    since[0] = np.where(values[0] == last, -held, 0)
+    since[1:] = np.where(values[1:] == values[:-1], -NEVER, rows[1:])
+    return np.asarray(rows + 1 - np.maximum.accumulate(since, axis=0))

@@ -1,0 +1,137 @@
+"""The one scoring path. A batch is a stream with one chunk."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from fdframe.contract.protocols import Context
+from fdframe.contract.score import Score
+from fdframe.contract.table import Bools, Floats, Ints
+from fdframe.model.alarm import AlarmState, Span
+from fdframe.model.clock import ClockState
+from fdframe.model.features import keep_rows
+from fdframe.model.health import Codes, Trouble, unusable
+from fdframe.model.trained import Trained, too_few
+from fdframe.numerics.moments import chunks
+from fdframe.reading.sheet import Reader
+
+STATUSES = ("normal", "degraded", "unknown", "alarm")
+NORMAL, DEGRADED, UNKNOWN, ALARM = range(4)
+
+
+@attrs.frozen(eq=False)
+class State:
+    """All that scoring remembers of past rows."""
+
+    clock: ClockState
+    health: tuple[Floats, Ints]
+    pipeline: Any
+    after_gap: bool
+    alarm: AlarmState
+
+    @classmethod
+    def start(cls, trained: Trained) -> State:
+        return cls(ClockState(), trained.health.start(), trained.pipeline.start(), False, AlarmState())
+
+
+@attrs.define(eq=False)
+class Verdicts:
+    """What the model says of each row of a chunk."""
+
+    reader: Reader
+    starts: Bools
+    score: Floats
+    status: Codes
+    """Places in ``STATUSES``."""
+    parts: Mapping[str, NDArray[Any]]
+    trouble: Codes | None = None
+    """Rows x watched tags, if any cell has a ``Trouble``."""
+    alarms: list[Span] = attrs.Factory(list)
+    moved: dict[str, int] = attrs.Factory(dict)
+    """Tags that were constant in training, and the first row in which each has another value."""
+    stopped: int = 0
+
+    def usable(self, rows: slice | Ints, watched: int) -> Floats:
+        """These rows of the watched tags, with NaN in each cell that the score did without."""
+        values = self.reader.read(rows)[0][:, :watched]
+        return values if self.trouble is None else np.where(unusable(self.trouble[rows]), np.nan, values)
+
+
+def advance(
+    trained: Trained, reader: Reader, state: State, ignore: Collection[str] = (), context: Context | None = None
+) -> tuple[Verdicts, State]:
+    """Judge the rows of ``reader``, whose columns are ``trained.inputs``."""
+    length = len(reader.times)
+    starts, clock = trained.clock.advance(reader.times, state.clock)
+    parts = {name: np.full(length, -1 if is_label else np.nan) for name, is_label in trained.parts.items()}
+    verdicts = Verdicts(reader, starts, np.empty(length), np.zeros(length, np.int8), parts)
+    ignored = [j for j, tag in enumerate(trained.inventory.watched) if tag in ignore] if ignore else []
+    pieces = list(chunks(length, len(reader.tags))) if length else []
+    health, pipeline, after_gap = state.health, state.pipeline, state.after_gap
+    for rows in pieces if context is None else context.each("Scoring", pieces):
+        values, trouble, health = _inspect(trained, verdicts, rows, ignored, health)
+        score, pipeline, after_gap = _score(trained, verdicts, rows, values, trouble is not None, pipeline, after_gap)
+        verdicts.score[rows] = score.scaled
+        for name, column in score.columns().items():
+            if name in parts:
+                parts[name][rows] = column
+    verdicts.status[np.isnan(verdicts.score)] = UNKNOWN
+    verdicts.alarms, alarm = trained.alarm.advance(verdicts.score > 1, starts, state.alarm)
+    for span in verdicts.alarms:
+        verdicts.status[max(span.raised, 0) : span.stop] = ALARM
+    return verdicts, State(clock, health, pipeline, after_gap, alarm)
+
+
+def _inspect(
+    trained: Trained, verdicts: Verdicts, rows: slice, ignored: list[int], health: Any
+) -> tuple[Floats, Codes | None, Any]:
+    """The watched tags with NaN where they cannot be used, and the trouble of each cell, if there is any."""
+    inputs, holes = verdicts.reader.read(rows)
+    watched, constants = len(trained.inventory.watched), trained.inventory.constants
+    values, stopped = inputs[:, :watched], None
+    if trained.running is not None:
+        stopped = trained.running.stopped(inputs[:, trained.running.column(verdicts.reader.tags)])
+        verdicts.stopped += int(stopped.sum())
+        inputs, holes = np.where(stopped[:, None], np.nan, inputs), holes or bool(stopped.any())
+        values = inputs[:, :watched]
+    if constants:
+        usual = np.fromiter(constants.values(), float)
+        moved = np.abs(inputs[:, watched : watched + len(usual)] - usual) > 1e-6 * np.abs(usual)
+        for j in np.flatnonzero(moved.any(axis=0)):
+            verdicts.moved.setdefault(verdicts.reader.tags[watched + j], rows.start + int(moved[:, j].argmax()))
+    trouble, health = trained.health.advance(values, health)
+    if holes or ignored:
+        trouble = np.zeros(values.shape, np.int8) if trouble is None else trouble
+        trouble[np.isnan(values)] = Trouble.MISSING
+        trouble[:, ignored] = Trouble.IGNORED
+        if stopped is not None:
+            trouble[stopped] = Trouble.IGNORED
+    if trouble is None:
+        return values, None, health
+    if verdicts.trouble is None:
+        verdicts.trouble = np.zeros((len(verdicts.score), watched), np.int8)
+    verdicts.trouble[rows] = trouble
+    verdicts.status[rows] = trouble.any(axis=1) * DEGRADED
+    return np.where(unusable(trouble), np.nan, values), trouble, health
+
+
+def _score(
+    trained: Trained, verdicts: Verdicts, rows: slice, values: Floats, holes: bool, state: Any, after_gap: bool
+) -> tuple[Score, Any, bool]:
+    merged, disagreement = trained.inventory.merge(values)
+    table = trained.table(merged, verdicts.starts[rows], verdicts.reader.times[rows], holes)
+    enough = None if table.filled is None else ~too_few(table.filled)
+    table, after_gap = keep_rows(table, enough, after_gap)
+    score, state = trained.pipeline.advance(table, state)
+    if enough is not None:
+        score = score.placed(np.flatnonzero(enough), len(values))
+    if disagreement is not None:
+        twins = Score(disagreement)
+        value = Score.worst({"model": score, "duplicates": twins}).value
+        score = Score(value, parts={**score.parts, "duplicates": twins}, labels=score.labels)
+    return score, state, after_gap

@@ -1,0 +1,1 @@
+"""The Python surface. Its names are imported from ``fdframe``."""

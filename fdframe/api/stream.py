@@ -1,0 +1,138 @@
+"""Scores rows as they come, by the same path as a batch."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from numbers import Integral
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from fdframe.api.intake import ROWS_TO_TELL_STEP, reader_for
+from fdframe.api.result import frame_of
+from fdframe.errors import DataError, listing
+from fdframe.model import scoring
+from fdframe.model.clock import SAME_STEP, is_timed, spoken
+from fdframe.model.trained import Trained
+from fdframe.output.events import Event, EventLog
+from fdframe.reading.sheet import Data, Reader, Sheet
+
+KEPT_EVENTS = 10_000
+
+
+@attrs.frozen
+class Reading:
+    """The verdict on one row."""
+
+    score: float
+    status: str
+    parts: Mapping[str, float]
+    ended: Sequence[Event]
+    """The events that cleared at this row."""
+
+
+class Stream:
+    """Remembers what the model needs of past rows. A row that is refused leaves it as it was."""
+
+    def __init__(self, trained: Trained, ignore: list[str]) -> None:
+        self._trained, self._ignore = trained, ignore
+        self._inputs = trained.inputs
+        self._state = scoring.State.start(trained)
+        self._log = EventLog(trained)
+        self._ended: deque[Event] = deque(maxlen=KEPT_EVENTS)
+        self._rows = self._off_step = 0
+        self._timed: bool | None = None
+
+    @property
+    def events(self) -> list[Event]:
+        """The events so far, those still going on too. Only the latest 10,000 are kept."""
+        return sorted([*self._ended, *self._log.ongoing()], key=lambda event: (event.start, event.id))
+
+    def push(self, row: Mapping[Any, Any] | pd.Series[Any] | ArrayLike, time: Any = None) -> Reading:
+        """Score one row. An array has the training data's columns; a Series brings its name as its time."""
+        if time is None and isinstance(row, pd.Series) and isinstance(row.name, datetime | Integral):
+            time = row.name
+        if time is None or isinstance(time, Integral):
+            times, zone = np.array([self._rows if time is None else time], np.int64), None
+        else:
+            stamp = _stamp(time)
+            times, zone = np.array([stamp.to_datetime64()], "datetime64[ns]"), stamp.tz
+        verdicts, ended = self._advance(Reader(self._inputs, times, zone, self._values(row)))
+        parts = {name: column[0].item() for name, column in verdicts.parts.items()}
+        return Reading(float(verdicts.score[0]), scoring.STATUSES[verdicts.status[0]], parts, ended)
+
+    def feed(self, rows: Data) -> pd.DataFrame:
+        """Score the next chunk of rows, as ``Model.score`` would."""
+        sheet = Sheet.of(rows, self._trained.inventory.columns, self._rows)
+        return frame_of(self._advance(reader_for(self._trained, sheet, [], self._ignore))[0], sheet.index)
+
+    def _advance(self, reader: Reader) -> tuple[scoring.Verdicts, list[Event]]:
+        timed = is_timed(reader.times) if len(reader.times) else self._timed
+        if self._timed not in (None, timed):
+            raise DataError("some rows of this stream have a time and some have none; give every row one, or no row")
+        off_step = self._count_off_step(reader) if timed and len(reader.times) else self._off_step
+        verdicts, state = scoring.advance(self._trained, reader, self._state, self._ignore)
+        ended = self._log.advance(verdicts)
+        self._state, self._timed, self._off_step = state, timed, off_step
+        self._rows += len(reader.times)
+        self._ended.extend(ended)
+        return verdicts, ended
+
+    def _count_off_step(self, reader: Reader) -> int:
+        """A recipe that looks at past rows is wrong at another step, and a stream cannot resample unseen rows."""
+        clock, last = self._trained.clock, self._state.clock.time
+        if clock.any_step or clock.step is None:
+            return 0
+        ticks = reader.times.view(np.int64)
+        pauses = np.diff(ticks, prepend=ticks[0] - clock.step if last is None else last)
+        on_step = np.flatnonzero((pauses * SAME_STEP >= clock.step) & (pauses <= clock.step * SAME_STEP))
+        count = len(pauses) - 1 - int(on_step[-1]) if len(on_step) else self._off_step + len(pauses)
+        if count >= ROWS_TO_TELL_STEP:
+            raise DataError(
+                f"the stream has a row every {spoken(abs(int(np.median(pauses))))}, and the model was trained on one "
+                f"every {spoken(clock.step)}. The recipe looks at past rows, so start a stream at the model's step"
+            )
+        return count
+
+    def _values(self, row: Any) -> np.ndarray:
+        inventory = self._trained.inventory
+        if isinstance(row, pd.Series):
+            row = dict(zip(row.index.tolist(), row.tolist(), strict=True))
+        elif not isinstance(row, Mapping):
+            cells = np.ravel(row).tolist()
+            if len(cells) != len(inventory.columns):
+                raise DataError(
+                    f"the row has {len(cells)} values and the model was trained on {len(inventory.columns)} columns; "
+                    "give a mapping, whose tags are matched by name"
+                )
+            row = dict(zip(inventory.columns, cells, strict=True))
+        if any(tag not in row for tag in self._inputs):
+            row = {str(tag).strip(): value for tag, value in row.items()}
+            if row and not any(tag in row for tag in inventory.watched):
+                raise DataError(
+                    f"the row shares no tag with the model: it has {listing(row, 4)}, and the model needs "
+                    f"{listing(inventory.watched, 4)}; use the same names"
+                )
+        cells = [None if tag in self._ignore else row.get(tag) for tag in self._inputs]
+        if not inventory.states:
+            try:
+                return np.array([cells], float)
+            except (TypeError, ValueError):
+                pass  # Status words take the long way, as they do in a DataFrame.
+        sheet = Sheet.of(pd.DataFrame([cells], columns=list(self._inputs), dtype=object))
+        return np.array(sheet.reader(self._inputs, inventory.states).cells, float).T
+
+
+def _stamp(time: Any) -> pd.Timestamp:
+    try:
+        if isinstance(time, float) or (isinstance(time, str) and not time[:4].isdigit()) or pd.isna(time):
+            raise ValueError
+        stamp: pd.Timestamp = pd.Timestamp(time).as_unit("ns")
+    except (TypeError, ValueError):
+        raise DataError(f'{time!r} is not a time; give a datetime, or text like "2024-03-01 06:00"') from None
+    return stamp

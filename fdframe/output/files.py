@@ -1,0 +1,103 @@
+"""Writes files so that a failure never damages what was there."""
+
+import json
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from fdframe.errors import FdframeError
+
+Content = str | bytes | Callable[[IO[bytes]], object]
+
+
+def write_all(contents: Mapping[Path, Content]) -> None:
+    """Write each beside its place, and move them in only when all are whole."""
+    drafts: dict[Path, Path] = {}
+    path = Path()
+    try:
+        for path, content in contents.items():
+            target = prepare(path)
+            drafts[target] = draft = target.with_name(f".fdframe-{secrets.token_hex(6)}.part")
+            with draft.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                if callable(content):
+                    content(file)
+                else:
+                    file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        raise _cannot_write(path, error.strerror) from None
+    finally:
+        for draft in drafts.values():
+            if os.path.lexists(draft):
+                draft.unlink()
+
+
+def prepare(path: Path) -> Path:
+    """The real place of a file to be written, with its folder made."""
+    target = check_writable(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return target
+
+
+def check_writable(path: Path) -> Path:
+    """The real place of a file to be written. Commands ask before long work, and this makes nothing."""
+    try:
+        target = path.resolve()
+        folder = next(parent for parent in target.parents if parent.exists())
+        if target.exists() and not target.is_file():
+            raise _cannot_write(path, "it is a folder" if target.is_dir() else "it is not a plain file")
+    except (OSError, StopIteration) as error:
+        raise _cannot_write(path, getattr(error, "strerror", "it is a folder")) from None
+    if not folder.is_dir():
+        raise _cannot_write(path, f"{folder} is a file, not a folder")
+    if not os.access(folder, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
+        raise _cannot_write(path, "permission denied")
+    return target
+
+
+def _cannot_write(path: Path, why: str | None) -> FdframeError:
+    return FdframeError(f"cannot write {path}: {why}; choose another place")
+
+
+def as_text(cell: object) -> str:
+    """A name that a spreadsheet will not take for a formula."""
+    return f"'{cell}" if re.match(r"\s*[=+\-@]|[\t\r]", str(cell)) else str(cell)
+
+
+def csv_of(frame: pd.DataFrame, index: bool = True) -> Content:
+    """The frame as CSV, led by its times or row numbers if ``index``. Missing cells are empty."""
+    import pyarrow as pa
+    import pyarrow.csv
+
+    names, columns = [as_text(name) for name in frame.columns], []
+    if index and isinstance(frame.index, pd.DatetimeIndex):
+        names, columns = ["time", *names], [pa.array(frame.index.astype(str))]
+    elif index:
+        frame, names = frame.reset_index(allow_duplicates=True), ["row", *names]
+    for _, column in frame.items():
+        is_text = not pd.api.types.is_numeric_dtype(column)
+        columns.append(pa.array(column.astype("category").map(as_text, na_action="ignore") if is_text else column))
+
+    def write(file: IO[bytes]) -> None:
+        pd.DataFrame(columns=names).to_csv(file, index=False, lineterminator="\n")
+        words = (word for _, column in frame.select_dtypes(exclude="number").items() for word in column.unique())
+        quoting = "needed" if any(re.search(r'[",\r\n]', str(word)) for word in words) else "none"
+        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
+        pyarrow.csv.write_csv(pa.table(columns, names=names), file, options)
+
+    return write
+
+
+def json_of(document: Any) -> str:
+    return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n"

@@ -1,0 +1,1 @@
+"""The shipped plugin sets. Each registers through an entry point of its own."""

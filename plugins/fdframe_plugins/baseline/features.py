@@ -1,0 +1,56 @@
+"""Scaling and lagging."""
+
+from __future__ import annotations
+
+import attrs
+
+from fdframe.numerics.lags import MOST_COLUMNS, lagged, lagged_names, no_past
+from fdframe.numerics.moments import mean_and_spread
+from fdframe.plugin import Context, FitError, Floats, Table, setting
+
+
+@attrs.frozen
+class Standardize:
+    """Takes each column's training mean off, and divides by its training deviation."""
+
+    def fit(self, data: Table, context: Context, /) -> FittedStandardize:
+        mean, spread = mean_and_spread(data.values)
+        return FittedStandardize(mean, 1 / spread)
+
+
+@attrs.frozen(eq=False)
+class FittedStandardize:
+    mean: Floats
+    gain: Floats
+
+    def transform(self, table: Table, /) -> Table:
+        values = table.values - self.mean
+        values *= self.gain
+        return table.with_values(values)
+
+
+@attrs.frozen
+class Lag:
+    """Puts each row's predecessors beside it. The first rows after a seam have none, and are not scored."""
+
+    lags: int = setting(2, "How many earlier rows.", at_least=0, at_most=100)
+
+    def fit(self, data: Table, context: Context, /) -> FittedLag:
+        if len(data.tags) * (self.lags + 1) > MOST_COLUMNS:
+            raise FitError(f"{self.lags} lags of {len(data.tags):,} tags are over {MOST_COLUMNS:,} columns; use fewer")
+        blocks = {name: lagged_names(tags, self.lags) for name, tags in data.blocks.items()}
+        return FittedLag(self.lags, lagged_names(data.tags, self.lags), blocks)
+
+
+@attrs.frozen(eq=False)
+class FittedLag:
+    lags: int
+    tags: tuple[str, ...]
+    blocks: dict[str, tuple[str, ...]]
+
+    def start(self) -> Floats:
+        return no_past(self.lags, len(self.tags) // (self.lags + 1))
+
+    def advance(self, table: Table, past: Floats, /) -> tuple[Table, Floats]:
+        values, past = lagged(table.values, table.starts, past)
+        return table.with_values(values, self.tags).with_blocks(self.blocks), past

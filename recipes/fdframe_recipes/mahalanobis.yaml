@@ -1,0 +1,2 @@
+description: The Mahalanobis distance from normal operation, over all tags.
+detector: mahalanobis

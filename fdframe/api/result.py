@@ -23,7 +23,7 @@ from fdframe.output.files import Content, csv_of, json_of, write_all
 def frame_of(verdicts: Verdicts, index: pd.Index) -> pd.DataFrame:
     status = pd.Categorical.from_codes(verdicts.status, pd.Index(STATUSES), validate=False)
     parts = {f"part.{name}" if name in ("score", "status") else name: part for name, part in verdicts.parts.items()}
-    return pd.DataFrame({"score": verdicts.score, "status": status, **parts}, index)
+    return pd.DataFrame({"score": verdicts.score, "status": status, **parts}, index, copy=False)
 
 
 @attrs.frozen(eq=False, repr=False)

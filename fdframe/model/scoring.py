@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -18,6 +18,7 @@ from fdframe.model.features import keep_rows
 from fdframe.model.health import Codes, Trouble, unusable
 from fdframe.model.trained import Trained, too_few
 from fdframe.numerics.moments import chunks
+from fdframe.numerics.threads import share_out
 from fdframe.reading.sheet import Reader
 
 STATUSES = ("normal", "degraded", "unknown", "alarm")
@@ -73,18 +74,28 @@ def advance(
     ignored = [j for j, tag in enumerate(trained.inventory.watched) if tag in ignore] if ignore else []
     pieces = list(chunks(length, len(reader.tags))) if length else []
     health, pipeline, after_gap = state.health, state.pipeline, state.after_gap
-    for rows in pieces if context is None else context.each("Scoring", pieces):
-        values, trouble, health = _inspect(trained, verdicts, rows, ignored, health)
-        score, pipeline, after_gap = _score(trained, verdicts, rows, values, trouble is not None, pipeline, after_gap)
-        verdicts.score[rows] = score.scaled
-        for name, column in score.columns().items():
-            if name in parts:
-                parts[name][rows] = column
+
+    def inspected() -> Iterator[tuple[slice, Floats, bool]]:
+        nonlocal health
+        for rows in pieces if context is None else context.each("Scoring", pieces):
+            values, trouble, health = _inspect(trained, verdicts, rows, ignored, health)
+            yield rows, values, trouble is not None
+
+    if len(pieces) > 1 and _is_blank(pipeline):
+        share_out(inspected(), lambda piece: _score(trained, verdicts, *piece, state.pipeline, False))
+    else:
+        for piece in inspected():
+            pipeline, after_gap = _score(trained, verdicts, *piece, pipeline, after_gap)
     verdicts.status[np.isnan(verdicts.score)] = UNKNOWN
     verdicts.alarms, alarm = trained.alarm.advance(verdicts.score > 1, starts, state.alarm)
     for span in verdicts.alarms:
         verdicts.status[max(span.raised, 0) : span.stop] = ALARM
     return verdicts, State(clock, health, pipeline, after_gap, alarm)
+
+
+def _is_blank(state: Any) -> bool:
+    """Whether a pipeline's state has no room for a past, so that its chunks can be scored in any order."""
+    return all(map(_is_blank, state)) if isinstance(state, tuple) else state is None or state is False
 
 
 def _inspect(
@@ -122,7 +133,7 @@ def _inspect(
 
 def _score(
     trained: Trained, verdicts: Verdicts, rows: slice, values: Floats, holes: bool, state: Any, after_gap: bool
-) -> tuple[Score, Any, bool]:
+) -> tuple[Any, bool]:
     merged, disagreement = trained.inventory.merge(values)
     table = trained.table(merged, verdicts.starts[rows], verdicts.reader.times[rows], holes)
     enough = None if table.filled is None else ~too_few(table.filled)
@@ -134,4 +145,8 @@ def _score(
         twins = Score(disagreement)
         value = Score.worst({"model": score, "duplicates": twins}).value
         score = Score(value, parts={**score.parts, "duplicates": twins}, labels=score.labels)
-    return score, state, after_gap
+    verdicts.score[rows] = score.scaled
+    for name, column in score.columns().items():
+        if name in verdicts.parts:
+            verdicts.parts[name][rows] = column
+    return state, after_gap

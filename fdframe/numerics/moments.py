@@ -1,18 +1,19 @@
 """Means, spreads and covariances of columns."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from fdframe.contract.table import Bools, Floats
 
-CHUNK_CELLS = 1 << 17
+CHUNK_CELLS = 1 << 20
 """Cells to work on at a time, so that the temporaries stay in the processor's cache."""
 
 
 def chunks(rows: int, columns: int) -> Iterator[slice]:
     """Slices that cover ``rows`` in pieces of about ``CHUNK_CELLS``; one empty slice if there are none."""
-    size = max(CHUNK_CELLS // max(columns, 1), 256)
+    size = max(CHUNK_CELLS // max(columns, 1) // 256, 1) * 256
     return (slice(start, min(start + size, rows)) for start in range(0, max(rows, 1), size))
 
 
@@ -54,4 +55,22 @@ def ridge(rows: int, columns: int) -> float:
 
 def squared_norms(values: Floats) -> Floats:
     """The sum of squares of each row."""
-    return np.asarray(np.einsum("ij,ij->i", values, values))
+    by_rows = values.flags.c_contiguous
+    return np.asarray(np.vecdot(values, values) if by_rows else np.einsum("ij,ij->i", values, values))
+
+
+def project(values: Floats, onto: Floats) -> Floats:
+    """``values @ onto``. BLAS is quicker with the long side of the product last."""
+    return (onto.T @ values.T).T
+
+
+def scaled(values: Floats, mean: Floats, gain: Floats | None = None) -> Floats:
+    """``(values - mean) * gain``, in one new array."""
+    # numpy is slow to broadcast along short rows, so rows that lie end to end are taken many at a time.
+    together = math.gcd(len(values), 128) if len(values) > 1000 and values.flags.c_contiguous else 1
+    if together > 1:
+        mean, gain = np.tile(mean, together), None if gain is None else np.tile(gain, together)
+    result = values.reshape(-1, len(mean)) - mean
+    if gain is not None:
+        result *= gain
+    return result.reshape(values.shape)

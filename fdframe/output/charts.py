@@ -112,7 +112,7 @@ def _shaded(bands: list[Any], lines: list[Any], layout: dict[str, Any]) -> tuple
     """Lines on the visible axis, drawn over bands on the hidden one."""
     axes = {
         "yaxis": {"range": [0, 1], "visible": False, "fixedrange": True},
-        "yaxis2": {"overlaying": "y", **layout.pop("yaxis")},
+        "yaxis2": {"overlaying": "y", "tickmode": "auto", "automargin": True, **layout.pop("yaxis")},
     }
     return [band for band in bands if band["x"]] + [trace | {"yaxis": "y2"} for trace in lines], layout | axes
 
@@ -139,7 +139,8 @@ def score_chart(verdicts: Verdicts, events: Sequence[Event]) -> Figure:
         "range": [low - 0.1 * (high - low), high + 0.08 * (high - low)],
         "title": {"text": "score"},
     }
-    y_axis |= {"dtick": "D2" if high - low < 3 else 1 + int(high - low) // 10, "minorloglabels": "complete"}
+    y_axis |= {"tickmode": "linear", "dtick": "D2" if high - low < 3 else 1 + int(high - low) // 10}
+    y_axis |= {"minorloglabels": "complete", "exponentformat": "power"}
     numbered = sorted((e for e in events if e.kind == "process"), key=lambda e: -(e.peak or 0))[:30]
     corner = {"y": 1, "yref": "paper", "xanchor": "left", "yanchor": "top", "showarrow": False, "font": {"color": RED}}
     numbers = [{"x": _at(event.start), "text": str(event.id), **corner} for event in numbered]

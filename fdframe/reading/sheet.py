@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
+from functools import lru_cache
 from typing import Any
 
 import attrs
@@ -46,8 +47,10 @@ class Reader:
             values = np.array([column[rows] for column in self.cells], float).T
         else:
             values = np.asarray(self.cells[rows], float)
-        flat = values.ravel("K")
-        if np.vdot(flat, flat) < BAD_VALUE**2:  # One quick pass rules out NaN, infinity and markers.
+        # One quick pass rules out NaN, infinity and markers. The weights differ, so that markers cannot cancel.
+        with np.errstate(invalid="ignore", over="ignore"):
+            sums = values @ _weights(len(self.tags))
+        if np.vdot(sums, sums) < 1e60:
             return values, False
         size = np.abs(values)
         if np.isinf(size).any():
@@ -120,9 +123,10 @@ class Sheet:
         place = {tag: j for j, tag in enumerate(self.tags)}
         if len(place) < len(self.tags) and (twice := [tag for tag in tags if self.tags.count(tag) > 1]):
             raise DataError(f"two columns have the same name: {listing(twice)}; rename or remove one")
-        all_floats = tags == self.tags and not states and set(self.frame.dtypes) == {np.dtype(float)}
-        if all_floats and not self.frame.iloc[:, 0].to_numpy().flags.contiguous:  # One row-major block: a view.
-            return Reader(tags, self.times, self.zone, self.frame.to_numpy())
+        if tags == self.tags and not states and set(self.frame.dtypes) == {np.dtype(float)}:
+            head = self.frame.iloc[:1]
+            if np.may_share_memory(head.to_numpy(), head.iloc[:, 0].to_numpy()):  # One block, so no copy is made.
+                return Reader(tags, self.times, self.zone, self.frame.to_numpy())
         series = [column for _, column in self.frame.items()]
         absent = np.broadcast_to(np.nan, len(self))
         cells = [_numbers(series[place[tag]], states.get(tag)) if tag in place else absent for tag in tags]
@@ -165,6 +169,11 @@ class Sheet:
             if name not in tags:
                 raise DataError(f'there is no tag "{name}"; {suggest(name, tags)}')
         return names
+
+
+@lru_cache(16)
+def _weights(count: int) -> Floats:
+    return np.sqrt(np.arange(2.0, count + 2))
 
 
 def same_unit(one: str, other: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 
 from fdframe.numerics.lags import MOST_COLUMNS, lagged, lagged_names, no_past
-from fdframe.numerics.moments import mean_and_spread
+from fdframe.numerics.moments import mean_and_spread, scaled
 from fdframe.plugin import Context, FitError, Floats, Table, setting
 
 
@@ -24,9 +24,7 @@ class FittedStandardize:
     gain: Floats
 
     def transform(self, table: Table, /) -> Table:
-        values = table.values - self.mean
-        values *= self.gain
-        return table.with_values(values)
+        return table.with_values(scaled(table.values, self.mean, self.gain))
 
 
 @attrs.frozen

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from fdframe.numerics.limits import chi2_limit, t2_limit
-from fdframe.numerics.moments import mean_and_covariance, ridge, squared_norms
+from fdframe.numerics.moments import mean_and_covariance, project, ridge, scaled, squared_norms
 from fdframe.plugin import Context, Floats, Quadratic, Score, Table, setting
 
 
@@ -41,7 +41,7 @@ class FittedMahalanobis:
     limit: float
 
     def score(self, table: Table, /) -> Score:
-        return Score(squared_norms((table.values - self.mean) @ self.whitener), self.limit)
+        return Score(squared_norms(project(scaled(table.values, self.mean), self.whitener)), self.limit)
 
     def quadratic(self) -> Quadratic:
         return Quadratic(self.whitener @ self.whitener.T / self.limit, self.mean)

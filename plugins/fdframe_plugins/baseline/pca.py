@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from fdframe.numerics.limits import spe_limit, t2_limit
-from fdframe.numerics.moments import mean_and_covariance, squared_norms
+from fdframe.numerics.moments import mean_and_covariance, project, scaled, squared_norms
 from fdframe.plugin import Context, Figure, FitError, Floats, Quadratic, Score, Table, setting
 
 NOISE_FLOOR = 1e-6
@@ -61,10 +61,10 @@ class FittedPca:
 
     def score(self, table: Table, /) -> Score:
         """With ``t = P' x``: ``T2 = sum(t^2 / variance)`` and ``SPE = |x|^2 - |t|^2``."""
-        x = table.values if self.mean is None else table.values - self.mean
-        t = x @ self.loadings
+        x = table.values if self.mean is None else scaled(table.values, self.mean)
+        t = project(x, self.loadings)
         t *= t
-        t2, within = (t @ np.column_stack([1 / self.variances, np.ones(len(self.variances))])).T
+        t2, within = np.array([1 / self.variances, np.ones(len(self.variances))]) @ t.T
         values = {"T2": t2, "SPE": np.maximum(squared_norms(x) - within, 0)}
         return Score.worst({name: Score(values[name], limit) for name, limit in self.limits.items()})
 

@@ -11,7 +11,7 @@ from fdframe.errors import DataError, RecipeError, counted, suggest
 from fdframe.model import steps
 from fdframe.model.clock import ClockState
 from fdframe.model.diagnosis import spread_over
-from fdframe.model.library import FEWEST_ROWS, MOST_EXAMPLES, Example
+from fdframe.model.library import FEWEST_ROWS, MOST_EXAMPLES, Example, Library
 from fdframe.model.trained import Trained, too_few
 from fdframe.reading.sheet import Data, Sheet, same_unit
 
@@ -58,15 +58,17 @@ def reduced(trained: Trained, name: str) -> Trained:
 
 def _relearnt(trained: Trained, examples: Mapping[str, tuple[Example, ...]]) -> Trained:
     """Isolators that name faults learn the whole library afresh. If none does, the core's library does."""
-    if trained.pipeline.detector is None:
-        trained.require("isolation", "keep a fault library")
     tables = {name: [_table(trained, name, example) for example in some] for name, some in examples.items()}
     namers = [hasattr(isolator, "learn") for isolator in trained.isolators]
+    if not any(namers):
+        trained.require("detector", "name faults")
     isolators = tuple(
         steps.call(isolator.learn, tables, trained.pipeline) if names else isolator
         for isolator, names in zip(trained.isolators, namers, strict=True)
     )
-    library = trained.library.holding(examples, {} if any(namers) else tables, trained.relations)
+    library = Library(examples)
+    if trained.yardstick is not None and not any(namers):
+        library = Library.of(examples, tables, trained.relations, trained.yardstick)
     return attrs.evolve(trained, isolators=isolators, library=library)
 
 

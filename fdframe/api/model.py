@@ -165,7 +165,7 @@ class Model:
         if np.isnan(values).all():
             raise DataError("there is no value of the model's tags in these rows; give rows in which the fault shows")
         starts = trained.clock.advance(sheet.times, ClockState())[0][places] | (np.diff(places, prepend=-1) != 1)
-        return diagnose(trained, values, starts)
+        return diagnose(trained, values, starts, places)
 
     def assign(self, data: Data) -> pd.Series[int]:
         """Each row's cluster, or -1 for "cannot tell"."""

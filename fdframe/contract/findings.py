@@ -24,12 +24,14 @@ class Blame:
     weight: float
     """Its share of the blame; the weights of a diagnosis add up to 1."""
     amplitude: float | None = None
-    """Measured less expected, in the tag's unit: the mean, or for ``noise`` the root mean square."""
+    """Measured less expected, in the tag's unit: the mean, or for noise and relations the root mean square."""
     unit: str = ""
     alike: tuple[str, ...] = ()
     """Tags that the data cannot tell from this one."""
     change: str = "shift"
-    """``shift``, ``drift`` or ``noise``; in a sensor event, ``missing`` or ``frozen``."""
+    """``shift``, ``drift``, ``noise`` or a broken ``relation``; in a sensor event, ``missing`` or ``frozen``."""
+    onset: int = 0
+    """How many rows after the first it began to move."""
 
 
 @attrs.frozen
@@ -61,6 +63,11 @@ class Diagnosis:
     shares: Mapping[str, float] = attrs.field(factory=dict)
     """How much of the fault each block of tags holds."""
     figures: Sequence[Figure] = attrs.field(factory=list, eq=False, repr=False)
+
+    @property
+    def order(self) -> list[str]:
+        """The blamed tags, in the order in which they began to move."""
+        return [tag.name for tag in sorted(self.tags, key=lambda tag: tag.onset)]
 
     def completed_by(self, other: "Diagnosis") -> "Diagnosis":
         """This diagnosis, with what it leaves open taken from another."""

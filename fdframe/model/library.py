@@ -9,13 +9,17 @@ import numpy as np
 
 from fdframe.contract.findings import Diagnosis, Match
 from fdframe.contract.table import Bools, Floats, Table
+from fdframe.model.yardstick import Yardstick
 from fdframe.numerics.relations import Relations
 
 FEWEST_ROWS = 10
 MOST_ROWS = 2_000
 MOST_EXAMPLES = 1_000
-ALIKE = 0.8
-"""The least similarity at which a fault is named."""
+RANK = 12
+"""A signature keeps so many of the directions in which the rows have spread."""
+SHORTEST_WINDOW = 20
+LOOSEST, STRICTEST = 0.75, 0.92
+"""The bounds on the similarity that it takes to name a fault."""
 
 
 @attrs.frozen(eq=False)
@@ -31,35 +35,88 @@ class Example:
 
 @attrs.frozen(eq=False)
 class Library:
-    examples: Mapping[str, tuple[Example, ...]]
-    signatures: Mapping[str, Floats]
-    """A row for each example. Empty if one of the recipe's isolators does the naming."""
+    examples: Mapping[str, tuple[Example, ...]] = attrs.field(factory=dict)
+    signatures: Mapping[str, Floats] = attrs.field(factory=dict)
+    """Those of each fault's windows. Empty if one of the recipe's isolators does the naming."""
+    thresholds: Mapping[str, float] = attrs.field(factory=dict)
 
     @classmethod
-    def empty(cls, normal: Table, relations: Relations) -> Library:
-        return cls({}, {})
-
-    def holding(
-        self, examples: Mapping[str, tuple[Example, ...]], tables: Mapping[str, Sequence[Table]], relations: Relations
+    def of(
+        cls,
+        examples: Mapping[str, tuple[Example, ...]],
+        tables: Mapping[str, Sequence[Table]],
+        relations: Relations,
+        yardstick: Yardstick,
     ) -> Library:
-        """A library of these examples, which names faults from those that ``tables`` has in the model's tags."""
-        signatures = {name: np.array([signature(rows, relations) for rows in some]) for name, some in tables.items()}
-        return Library(examples, signatures)
+        """A library that names the faults in ``tables``, which has their examples in the model's tags.
 
-    def name(self, rows: Table, relations: Relations) -> Diagnosis:
+        A fault is named when rows are about as like it as its own separate stretches are like each other.
+        """
+        signatures, thresholds = {}, {}
+        for name, some in tables.items():
+            windows = [(number, rows) for number, table in enumerate(some) for rows in _windows(len(table))]
+            known = np.array([signature(some[number].take(rows), relations, yardstick) for number, rows in windows])
+            own = []
+            for (number, rows), one in zip(windows, known, strict=True):
+                apart = [n != number or other.start >= rows.stop or other.stop <= rows.start for n, other in windows]
+                if any(apart) and 4 * (rows.stop - rows.start + 1) > len(some[number]):
+                    own.append(similarities(known[apart], one).max())
+            signatures[name] = known
+            thresholds[name] = float(np.clip(1 - 1.5 * (1 - np.median(own or [0])), LOOSEST, STRICTEST))
+        return cls(examples, signatures, thresholds)
+
+    def name(self, rows: Table, relations: Relations, yardstick: Yardstick) -> Diagnosis:
         if not self.signatures:
             return Diagnosis()
-        query = signature(rows, relations)
-        matches = [Match(name, max(float((known @ query).max()), 0.0)) for name, known in self.signatures.items()]
-        matches.sort(key=lambda match: -match.weight)
-        return Diagnosis(faults=matches, fault=matches[0].name if matches[0].weight >= ALIKE else None)
+        query = signature(rows, relations, yardstick)
+        likeness = {name: float(similarities(known, query).max()) for name, known in self.signatures.items()}
+        matches = [
+            Match(name, min(max(likeness[name], 0.0), 1.0)) for name in sorted(likeness, key=lambda n: -likeness[n])
+        ]
+        best = matches[0]
+        return Diagnosis(faults=matches, fault=best.name if best.weight >= self.thresholds[best.name] else None)
 
 
-def signature(rows: Table, relations: Relations) -> Floats:
-    """A unit vector of how far each tag, and its distance from its expected value, has moved and spread."""
-    both = np.hstack(
-        [relations.standardize(rows.values), relations.pulls(rows.values) / np.sqrt(np.diag(relations.precision))]
-    )
-    mean = both.mean(axis=0)
-    vector = np.r_[np.sign(mean) * np.log1p(mean**2) / 2, np.log(np.maximum(both.std(axis=0), 1))]
-    return np.asarray(vector / max(float(np.linalg.norm(vector)), 1e-12))
+def _windows(length: int) -> list[slice]:
+    """The whole, and its halves, quarters and eighths, overlapping by half: an event may be any part of a fault."""
+    widths = [length, *(width for width in (length // 2, length // 4, length // 8) if width >= SHORTEST_WINDOW)]
+    return [slice(at, at + width) for width in widths for at in range(0, length - width + 1, max(width // 2, 1))]
+
+
+def signature(rows: Table, relations: Relations, yardstick: Yardstick) -> Floats:
+    """Where rows lie, in slow features: their mean, and two matrices as factors, ``(1 + 2 RANK) x features``.
+
+    The matrices are the logarithms of the second moments of the rows and of their changes. A logarithm keeps
+    a fault's shape and forgets most of its size. Only the mean tells too hot from too cold.
+    """
+    features = relations.standardize(rows.values) @ yardstick.basis
+    changes = np.diff(features, axis=0)[~rows.starts[1:]] / yardstick.roughness
+    mean, power = features.mean(axis=0), float(np.mean(np.sum(features**2, axis=1)))
+    size = float(mean @ mean)
+    mean *= np.sqrt(size) / max(power, 1e-300) * np.log(max(size / _edge(features), 1))
+    parts = np.vstack([mean, _log_factor(features), _log_factor(changes)])
+    norm = np.sqrt(max(float(similarities(parts[None], parts)[0]), 1e-300))
+    return np.asarray(parts / np.r_[norm, np.full(2 * RANK, np.sqrt(norm))][:, None])
+
+
+def similarities(known: Floats, query: Floats) -> Floats:
+    """The inner product of a signature with each of several, where that of ``F'F`` and ``G'G`` is ``|F G'|^2``."""
+    total = known[:, 0] @ query[0]
+    for part in (slice(1, 1 + RANK), slice(1 + RANK, None)):
+        total += ((known[:, part] @ query[part].T) ** 2).sum(axis=(1, 2))
+    return np.asarray(total)
+
+
+def _edge(features: Floats) -> float:
+    """The largest eigenvalue that so few normal rows give by chance (Marchenko and Pastur)."""
+    return float(1 + np.sqrt(features.shape[1] / len(features))) ** 2
+
+
+def _log_factor(features: Floats) -> Floats:
+    """F, with ``F'F`` the logarithm of the second moment, in the directions where that passes chance."""
+    factor = np.zeros((RANK, features.shape[1]))
+    if len(features):
+        _, singular, directions = np.linalg.svd(features, full_matrices=False)
+        excess = np.log(np.maximum(singular[:RANK] ** 2 / len(features) / _edge(features), 1))
+        factor[: len(excess)] = np.sqrt(excess)[:, None] * directions[:RANK]
+    return factor

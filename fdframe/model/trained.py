@@ -19,8 +19,8 @@ from fdframe.model.inventory import Inventory
 from fdframe.model.library import Library
 from fdframe.model.pipeline import FittedPipeline
 from fdframe.model.running import Running
+from fdframe.model.yardstick import Yardstick
 from fdframe.numerics.relations import Relations
-from fdframe.numerics.sparse import Thresholds
 
 
 @attrs.frozen
@@ -60,7 +60,8 @@ class Trained:
     running: Running | None
     health: Health
     relations: Relations
-    thresholds: Thresholds
+    yardstick: Yardstick | None
+    """None without a detector: the core then neither blames nor names."""
     pipeline: FittedPipeline
     parts: Mapping[str, bool]
     """The columns that follow score and status, and whether each is a label."""

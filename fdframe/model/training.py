@@ -20,9 +20,9 @@ from fdframe.model.probe import synthetic_rows
 from fdframe.model.recipe import Recipe
 from fdframe.model.running import Running
 from fdframe.model.trained import Period, Record, Trained, too_few
+from fdframe.model.yardstick import Yardstick
 from fdframe.numerics.limits import rows_needed
-from fdframe.numerics.relations import Relations, held_out_residuals
-from fdframe.numerics.sparse import Thresholds
+from fdframe.numerics.relations import Relations
 from fdframe.reading.periods import Span, outside
 from fdframe.reading.sheet import Sheet
 from fdframe.wiring.settings import plain, walk
@@ -74,9 +74,6 @@ def train(name: str, recipe: Recipe, runs: Sequence[Sheet], selection: Selection
     if any(getattr(part, "holds_plant_data", False) for part in walk((pipeline, isolators, clusterer))):
         context.note("This method keeps training rows, so the model file holds plant data.")
 
-    residuals = held_out_residuals(data.values)
-    thresholds = Thresholds.fit(residuals**2 * np.diag(relations.precision))
-    library = Library.empty(data, relations)
     record = Record(
         name,
         plain(recipe, Recipe, context.registry),
@@ -95,12 +92,12 @@ def train(name: str, recipe: Recipe, runs: Sequence[Sheet], selection: Selection
         running=selection.running,
         health=health,
         relations=relations,
-        thresholds=thresholds,
+        yardstick=None if pipeline.detector is None else Yardstick.fit(data, relations),
         pipeline=pipeline,
         parts=parts,
         alarm=recipe.alarm,
         isolators=isolators,
-        library=library,
+        library=Library(),
         clusterer=clusterer,
     )
 

@@ -69,12 +69,16 @@ def gains(matrix: Floats, pulls: Floats, chosen: Sequence[int]) -> Floats:
 
 def without_filled(matrix: Floats, pulls: Floats, rows: Table) -> tuple[Floats, Floats]:
     """The matrix and pulls with the tags that were never measured in ``rows`` left free, so that none is blamed."""
-    if rows.filled is None or not (absent := rows.filled.all(axis=0)).any():
+    return setting_free(matrix, pulls, [] if rows.filled is None else np.flatnonzero(rows.filled.all(axis=0)).tolist())
+
+
+def setting_free(matrix: Floats, pulls: Floats, free: Sequence[int]) -> tuple[Floats, Floats]:
+    """The matrix and pulls that are left when the tags ``free`` may take any value."""
+    if not free:
         return matrix, pulls
-    through = np.linalg.pinv(matrix[np.ix_(absent, absent)], hermitian=True) @ matrix[absent]
-    return (matrix - matrix[:, absent] @ through) * np.outer(~absent, ~absent), (
-        pulls - pulls[:, absent] @ through
-    ) * ~absent
+    through = np.linalg.pinv(matrix[np.ix_(free, free)], hermitian=True) @ matrix[free]
+    held = ~np.isin(np.arange(len(matrix)), free)
+    return (matrix - matrix[:, free] @ through) * np.outer(held, held), (pulls - pulls[:, free] @ through) * held
 
 
 def smallest_set(matrix: Floats, pulls: Floats, thresholds: Floats) -> list[int]:
@@ -133,9 +137,12 @@ def blame(
     for place, (tag, gain) in enumerate(zip(chosen, gains(matrix, pulls, chosen)[1:], strict=True)):
         as_good = (gain > 0) & (gain >= gain[tag] - min(0.2 * thresholds[tag], 0.1 * gain[tag]))
         alike = tuple(rows.tags[other] for other in np.flatnonzero(as_good) if other != tag)
-        change, amplitude = describe(moves[:, place] * scale[tag])
+        deviation = moves[:, place] * scale[tag]
+        change, amplitude = describe(deviation, rows.values[:, tag] - deviation)
+        onset = _onset(moves[:, place], thresholds[tag] / max(matrix[tag, tag], 1e-300))
+        delay = int(rows.times[onset] - rows.times[0]) if rows.times.dtype.kind == "i" else onset
         name, weight = rows.tags[tag], float(np.log1p(gain[tag] / thresholds[tag]))
-        found.append(Blame(name, weight, amplitude, rows.units.get(name, ""), alike, change))
+        found.append(Blame(name, weight, amplitude, rows.units.get(name, ""), alike, change, delay))
     return ranked(found)
 
 
@@ -146,12 +153,31 @@ def ranked(found: Sequence[Blame]) -> list[Blame]:
     return sorted(shared, key=lambda one: -one.weight)
 
 
-def describe(deviation: Floats) -> tuple[str, float]:
-    """The kind of change that measured less expected shows over time, and its size."""
+def describe(deviation: Floats, expected: Floats | None = None) -> tuple[str, float]:
+    """The kind of change that measured less ``expected`` shows over time, and its size."""
     mean, size = float(deviation.mean()), float(np.sqrt(np.mean(deviation**2)))
-    if len(deviation) >= 8:
-        time = np.linspace(-0.5, 0.5, len(deviation))
-        rise = float(deviation @ time / (time @ time))
-        if abs(rise) > 0.7 * abs(mean) and rise**2 * time.var() > 0.4 * deviation.var():
+    if len(deviation) >= 8 and deviation.var() > 0.1 * mean**2:
+
+        def explained(by: Floats) -> float:
+            by = by - by.mean()
+            return float((deviation @ by) ** 2 / max(by @ by, 1e-300) / len(by) / deviation.var())
+
+        time = np.linspace(0, 1, len(deviation))
+        # A step part of the way in also rises with time, but a step fits it better than a line does.
+        early = np.arange(1, len(deviation))
+        step = np.cumsum(deviation - mean)[:-1] ** 2 / (early * (len(deviation) - early))
+        trend, jump = explained(time), float(step.max() / deviation.var())
+        if expected is not None and len(deviation) >= 16 and explained(expected) > max(trend, jump, 0.35):
+            return "relation", size
+        if trend > 0.4 and (trend > 0.9 * jump):
             return "drift", mean
+        if jump > 0.6:
+            return "shift", mean
     return ("noise", size) if abs(mean) < 0.5 * size else ("shift", mean)
+
+
+def _onset(move: Floats, threshold: float) -> int:
+    """The row from which a tag's squared move stays high: the lowest point of a cumulative sum."""
+    power = np.minimum(move**2, 9 * np.mean(move**2))
+    level = min(max(threshold, 0.1 * float(power.mean())), 0.5 * float(power.mean()))
+    return int(np.r_[0, np.cumsum(np.minimum(power, 3 * level) - level)][:-1].argmin())

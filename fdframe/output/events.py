@@ -177,7 +177,7 @@ class EventLog:
         else:
             faulty = event.places < event.faulty
             starts = np.diff(event.places[faulty], prepend=-2) != 1
-            kind, diagnosis = "process", diagnose(self.trained, event.values[faulty], starts)
+            kind, diagnosis = "process", diagnose(self.trained, event.values[faulty], starts, event.places[faulty])
         start, end = moment(event.start, self.zone), moment(event.end, self.zone)
         peak = None if math.isnan(event.peak) else min(event.peak, 1e300)
         return Event(event.id, kind, start, end, peak, diagnosis, ongoing)

@@ -44,6 +44,7 @@ def change(blame: Blame) -> str:
         "shift": f"{size} {side}",
         "drift": f"drifting, {size} {side} on average",
         "noise": f"swinging by {size}",
+        "relation": f"no longer follows the others, off by {size}",
     }
     return phrases.get(blame.change, f"{blame.change}, {size}")
 

@@ -1,0 +1,3 @@
+description: A one-class SVM on the scaled tags.
+features: [standardize]
+detector: {ocsvm: {nu: 0.1}}

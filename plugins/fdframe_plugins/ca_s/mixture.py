@@ -1,0 +1,122 @@
+"""The clusterer to rely on: a Gaussian mixture that finds its own count, and keeps small classes."""
+
+from __future__ import annotations
+
+import attrs
+import numpy as np
+
+from fdframe.numerics.moments import chunks
+from fdframe.plugin import Clusterer, Context, Figure, Floats, Ints, Table, counted, setting
+from fdframe_plugins.ca_s.competition import Partition, spread_centres
+from fdframe_plugins.ca_s.fuzzy import MOST_CLUSTERS, CaS
+from fdframe_plugins.ca_s.gaussians import Candidate, Gaussians, Sample
+from fdframe_plugins.ca_s.history import by_iteration
+from fdframe_plugins.ca_s.ridges import clusters_of
+from fdframe_plugins.ca_s.search import Search
+from fdframe_plugins.ca_s.space import Space, resolutions
+
+SAMPLE_ROWS = 3000
+REACH = 1.5
+"""A row is in no cluster when it lies this many times as far out as its component's rows do, or one in a million."""
+
+
+@attrs.frozen
+class Mixture:
+    """Refines a first partition into Gaussian components, whose count is chosen by the integrated likelihood."""
+
+    start: Clusterer | None = setting(CaS(), "Gives a partition to start from, beside one by k-means++.")
+    most: int = setting(20, "The most components. A cluster may take several.", at_least=1, at_most=MOST_CLUSTERS)
+    smallest: int = setting(5, "The fewest rows that make a cluster.", at_least=2, at_most=1000)
+
+    def fit(self, data: Table, context: Context, /) -> FittedMixture:
+        rng = np.random.default_rng(context.seed)
+        rows = np.sort(rng.choice(len(data), min(len(data), SAMPLE_ROWS), replace=False))
+        space, steps = Space.fit(data.values[rows]), resolutions(data, data.values[rows])
+        by_name = np.argsort(np.argsort(data.tags))  # So that the order of the columns changes nothing.
+
+        def sample(rows: Ints, weights: Floats | None = None) -> Sample:
+            unrounded = data.values[rows] + steps * (rng.random((len(rows), len(steps))) - 0.5)[:, by_name]
+            return Sample.of(space.place(unrounded)[0], self.smallest, weights)
+
+        search = Search(sample(rows), self.most)
+        best = search.best_from(self._starts(search.sample.values, data.take(rows), rng, context))
+        if len(rows) < len(data):
+            # A rare class slips through a random sample. So sample each component, and the rows that fit none.
+            labels, distances, _ = _place(data.values, space, best.gaussians)
+            labels[distances > _chi2(best.gaussians, 1 / len(data))] = len(best.gaussians)
+            rows, weights = _by_stratum(labels, rng)
+            search = Search(sample(rows), self.most, search.history)
+            starts = [labels[rows], np.where(labels[rows] < len(best.gaussians), labels[rows], -1)]
+            best = search.best_from(starts)
+            best = Sample.of(search.sample.values, self.smallest, weights).polish(best.gaussians, 3)
+        clusters = clusters_of(best.gaussians)
+        if len(best.gaussians) >= self.most > 1:
+            context.note(f"mixture used all of its {counted(self.most, 'component')}; raise most to look for more.")
+        outside = space.place(data.values[rows])[1][best.claimed >= 0].max(initial=0)
+        reach = _reach(best, search.sample.values)
+        return FittedMixture(space, best.gaussians, clusters, reach, 4 * outside + 1e-3, np.array(search.history))
+
+    def _starts(self, values: Floats, rows: Table, rng: np.random.Generator, context: Context) -> list[Ints]:
+        count = max(min(self.most, len(values) // (4 * self.smallest)), 1)
+        starts = [Partition.at(spread_centres(values, count, rng)).step(values).labels(values)]
+        if self.start is not None:
+            starts.append(self.start.fit(rows, context.trial()).assign(rows))
+        return [labels for labels in starts if labels.max() >= 0]
+
+
+def _by_stratum(strata: Ints, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """About ``SAMPLE_ROWS`` rows, as evenly from each stratum as they allow, and how many rows each stands for."""
+    members = [rows for one in range(strata.max() + 1) if len(rows := np.flatnonzero(strata == one))]
+    sizes = np.sort([len(rows) for rows in members])
+    quota = int(np.max((SAMPLE_ROWS - np.cumsum(sizes) + sizes) / np.arange(len(sizes), 0, -1)))
+    drawn = [rng.choice(rows, min(len(rows), quota), replace=False) for rows in members]
+    weights = [np.full(len(some), len(rows) / len(some)) for some, rows in zip(drawn, members, strict=True)]
+    return np.concatenate(drawn), np.concatenate(weights)
+
+
+def _chi2(gaussians: Gaussians, share: float) -> float:
+    """The squared distance that this share of a component's rows lie beyond."""
+    from scipy.special import chdtri
+
+    return float(chdtri(gaussians.means.shape[1], share))
+
+
+def _reach(best: Candidate, values: Floats) -> Floats:
+    labels, distances = best.gaussians.place(values[best.claimed >= 0])
+    farthest = np.full(len(best.gaussians), _chi2(best.gaussians, 1e-6))
+    np.maximum.at(farthest, labels, distances)
+    return REACH**2 * farthest
+
+
+def _place(values: Floats, space: Space, gaussians: Gaussians) -> tuple[Ints, Floats, Floats]:
+    """Each row's component, and its squared distances from that and from the space."""
+    labels, distances, outside = np.empty(len(values), np.int64), np.empty(len(values)), np.empty(len(values))
+    for rows in chunks(len(values), values.shape[1] + len(gaussians)):
+        within, outside[rows] = space.place(values[rows])
+        labels[rows], distances[rows] = gaussians.place(within)
+    return labels, distances, outside
+
+
+@attrs.frozen(eq=False)
+class FittedMixture:
+    space: Space
+    gaussians: Gaussians
+    clusters: Ints
+    """The cluster of each component."""
+    reach: Floats
+    reach_outside: float
+    """The squared distances, from each component and from the space, beyond which a row is in no cluster."""
+    history: Floats
+    """For each mixture that the search visited: its count of components, and its ICL a row."""
+
+    def assign(self, table: Table, /) -> Ints:
+        labels, distances, outside = _place(table.values, self.space, self.gaussians)
+        return np.where((distances <= self.reach[labels]) & (outside <= self.reach_outside), self.clusters[labels], -1)
+
+    def figures(self) -> list[Figure]:
+        counts, icl = self.history.T
+        caption = (
+            "Lower is better. Each start is merged down to one component, and the best is then refined. "
+            f"It ends with {counted(len(self.clusters), 'component')} in {counted(self.clusters.max() + 1, 'cluster')}."
+        )
+        return by_iteration(counts, "components", {"ICL a row": icl}, caption)

@@ -1,0 +1,197 @@
+"""Fits and calibrates a detector for each operating mode.
+
+The modes are found once, and each is then calibrated on folds of its own rows. Folds of the whole period
+would meet a mode that they had never seen, and raise the limit until nothing alarmed.
+"""
+
+from __future__ import annotations
+
+import attrs
+import numpy as np
+
+from fdframe.numerics.limits import empirical_limit
+from fdframe.numerics.moments import mean_and_spread, varying
+from fdframe.plugin import (
+    Bools,
+    Calibration,
+    Clusterer,
+    Context,
+    Detector,
+    FitError,
+    Floats,
+    HeldOut,
+    Ints,
+    RecipeError,
+    Score,
+    Table,
+    counted,
+    fit_step,
+    listing,
+    setting,
+    suggest,
+)
+from fdframe_plugins.ca_s.mixture import Mixture
+from fdframe_plugins.ca_s.modes import NO_MODE, FittedPerMode, Mode, Outline, Sorter
+from fdframe_plugins.ca_s.ramps import ramps_among, stays
+
+FEWEST_ROWS = 50
+FEWEST_SCORES = 10
+MOST_LEFT_OUT = 0.25
+"""With a larger share of the rows in no mode that can be fitted, the plant has no modes to speak of."""
+RARE = 0.05
+"""A mode with a smaller share of the rows, all in one period, is pointed out."""
+SLOWER = 1.5
+"""A ramp may take this many times as long as any in training."""
+
+
+@attrs.frozen
+class PerMode:
+    """Clusters the training rows into operating modes, and fits the detector once for each."""
+
+    detector: Detector = setting(..., "Fitted on each mode's rows. Wrap it in a pipeline to give it features.")
+    by: tuple[str, ...] = setting((), "The tags that tell the modes apart. By default, all.")
+    clustering: Clusterer = setting(Mixture(), "Finds the modes. It gets those tags standardised.")
+    fewest_rows: int | None = setting(
+        None, "A smaller mode is reported and not fitted. By default 50, or twice the tags if more.", at_least=20
+    )
+    calibration: Calibration | None = setting(None, "Sets each mode's limit. By default, folds of its own rows.")
+
+    def fit(self, data: Table, context: Context, /) -> FittedPerMode | HeldOut[FittedPerMode, Score]:
+        sorter = self._sorter(data, context)
+        clusters = sorter.clusters(data)
+        ramps = ramps_among(clusters, sorter.view(data).values, data.starts)
+        steady = [int(one) for one in np.unique(clusters) if one >= 0 and one not in ramps]
+        fewest = self.fewest_rows or max(FEWEST_ROWS, 2 * len(data.tags))
+        work = _Work(self, data, context, mean_and_spread(data.values)[1], np.full(len(data), np.nan))
+        mode_of, unfit = {}, {}
+        for cluster in context.each("Fitting modes", steady):
+            rows = clusters == cluster
+            if rows.sum() < fewest:
+                unfit[cluster] = f"a mode needs {fewest}"
+                continue
+            try:
+                mode_of[cluster] = work.add(rows, rows)
+            except FitError as error:
+                unfit[cluster] = str(error)
+        known = np.isin(clusters, [*mode_of, *ramps])
+        longest = 0
+        if not mode_of or known.mean() < 1 - MOST_LEFT_OUT:
+            if len(steady) > 1:
+                context.warn(
+                    f"{100 - 100 * known.mean():.0f}% of the training rows are in modes too small to fit, so one "
+                    "detector watches all modes. Train on a longer period, or name the tags that set the mode in by."
+                )
+            work = _Work(self, data, context, work.overall, np.full(len(data), np.nan))
+            sorter, mode_of = attrs.evolve(sorter, clusterer=None), {0: work.add(*np.ones((2, len(data)), bool))}
+        else:
+            _report(data, clusters, mode_of, unfit, context)
+            if ramps:
+                # Ramps are too few and too varied to fit on alone, so their detector learns from every mode too.
+                ramping = np.isin(clusters, ramps)
+                mode_of |= dict.fromkeys(ramps, work.add(known, ramping))
+                longest = int(SLOWER * stays(ramping, data.starts, 0).max()) + 2
+                context.note(
+                    f"Mode {len(work.modes) - 1} is the ramps between the others ({counted(int(ramping.sum()), 'row')})."
+                    f" A stay there of over {longest} rows is an exceedance."
+                )
+        no_mode = np.nan if context.is_trial else NO_MODE
+        fitted = FittedPerMode(sorter, mode_of, tuple(work.modes), longest, work.columns, no_mode)
+        return fitted if np.isnan(work.held_out).all() else HeldOut(fitted, Score(work.held_out))
+
+    def _sorter(self, data: Table, context: Context) -> Sorter:
+        absent = [tag for tag in self.by if tag not in data.tags]
+        if absent and not context.is_trial:  # In a fold, a tag may well be constant.
+            raise RecipeError(
+                f'per_mode.by: "{absent[0]}" is not among the modelled tags (constant, duplicate and ignored ones '
+                f"are left out); {suggest(absent[0], data.tags)}"
+            )
+        tags = tuple(sorted(set(self.by) - set(absent) or data.tags))
+        sorter = Sorter(tags, *mean_and_spread(data.select(tags).values), None)
+        return attrs.evolve(sorter, clusterer=self.clustering.fit(sorter.view(data), context))
+
+
+@attrs.define(eq=False)
+class _Work:
+    """The modes fitted so far."""
+
+    settings: PerMode
+    data: Table
+    context: Context
+    overall: Floats
+    held_out: Floats
+    modes: list[Mode] = attrs.Factory(list)
+    columns: dict[str, bool] = attrs.Factory(dict)
+
+    def add(self, learn_from: Bools, members: Bools) -> int:
+        """Fits a detector on some rows, sets its limit on the ``members`` among them, and gives the mode's number."""
+        number, rows = len(self.modes), self.data.take(learn_from)
+        outline = Outline.fit(rows.values, self.overall)
+        tags = tuple(tag for tag, moves in zip(rows.tags, varying(rows.values), strict=True) if moves)
+        if not tags:
+            self.modes.append(Mode(outline, tags, None, 1.0))
+            self.held_out[members] = 0
+            return number
+        said = self.context
+        context = attrs.evolve(
+            said,
+            note=lambda text: said.note(f"Mode {number}: {text}"),
+            warn=lambda text: said.warn(f"Mode {number}: {text}"),
+        )
+        detector, own = fit_step(self.settings.detector, rows.select(tags), context)
+        calibration = self.settings.calibration or context.registry.find("calibration", "folds")()
+        held_out = calibration.held_out(self.settings.detector, rows.select(tags), own, context)
+        factor = 1.0
+        if held_out is not None:
+            scores = held_out.scaled[members[learn_from]]
+            factor = _factor(scores, held_out.scaled, context.false_alarms)
+            self.held_out[members] = scores / factor
+        self.modes.append(mode := Mode(outline, tags, detector, factor))
+        shown = mode.advance(rows.take(slice(-300, None)), mode.start())[0]
+        self.columns |= {name: column.dtype.kind == "i" for name, column in shown.columns().items()}
+        return number
+
+
+def _factor(scores: Floats, others: Floats, rate: float) -> float:
+    """The limit on a mode's held-out ``scores``. Where they are very few, the ``others`` keep it from being too low."""
+    scores, others = scores[~np.isnan(scores)], others[~np.isnan(others)]
+    if len(others) < FEWEST_SCORES:
+        raise FitError(f"only {len(others)} of its held-out rows could be scored; give longer unbroken runs")
+    enough = len(scores) >= FEWEST_SCORES
+    limit = empirical_limit(scores, rate) if enough else max(empirical_limit(others, rate), scores.max(initial=0))
+    if not np.isfinite(limit):
+        raise FitError("too many of its held-out rows score as infinitely bad to set a limit; choose another detector")
+    return limit if limit > 0 else 1.0
+
+
+def _report(data: Table, clusters: Ints, mode_of: dict[int, int], unfit: dict[int, str], context: Context) -> None:
+    for cluster, number in mode_of.items():
+        rows = clusters == cluster
+        size, periods = counted(int(rows.sum()), "row"), _periods(data, rows)
+        if rows.mean() < RARE and len(periods) == 1:
+            context.warn(
+                f"Mode {number} occurs only once, for {size}: {periods[0]}. It is now learnt as normal; "
+                "if it was a fault, keep it out with --exclude."
+            )
+        else:
+            context.note(f"Mode {number} has {size}: {listing(periods, 3)}.")
+    for cluster, reason in unfit.items():
+        rows = clusters == cluster
+        context.warn(
+            f"A mode of {counted(int(rows.sum()), 'row')} is too small to fit ({reason}): "
+            f"{listing(_periods(data, rows), 4)}. It may be a fault inside the training data. Rows like these are "
+            "exceedances; if they are normal, train on more of them."
+        )
+    if (strays := clusters < 0).any():
+        tell = context.warn if strays.mean() > context.false_alarms / 2 else context.note
+        tell(
+            f"Left out {counted(int(strays.sum()), 'training row')} in no mode: {listing(_periods(data, strays), 4)}. "
+            "Rows like these are exceedances."
+        )
+
+
+def _periods(data: Table, marked: Bools) -> list[str]:
+    """The marked rows as periods, with breaks of a few rows passed over."""
+    rows = np.flatnonzero(marked)
+    cuts = np.flatnonzero(np.diff(rows) > 10)
+    ends = zip(rows[np.r_[0, cuts + 1]], rows[np.r_[cuts, -1]], strict=True)
+    return [data.when(first) + (f" to {data.when(last)}" if last > first else "") for first, last in ends]

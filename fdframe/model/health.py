@@ -18,6 +18,8 @@ FAR_LONGER = 5
 """A tag is frozen when it holds a value this many times as long as it ever did in training."""
 LONGEST_FREEZE = 10_000
 NEVER = 1 << 60
+NEAR_STOP = 0.01
+"""A tag rests at a stop within this share of its range: idle equipment does not always read quite the same."""
 _PROBES = 5
 
 
@@ -53,12 +55,13 @@ class Health:
             column = column[~np.isnan(column)]
             firsts = np.flatnonzero(np.r_[True, column[1:] != column[:-1]])
             lengths, levels = np.diff(firsts, append=len(column)), column[firsts]
+            near = NEAR_STOP * (high[j] - low[j])
             for side, (end, full) in enumerate([(low[j], 0.0), (high[j], 100.0)]):
-                if lengths[levels == end].max() >= 3:
+                if lengths[np.abs(levels - end) <= near].max() >= 3:
                     stops[side, j] = end
                 elif low[j] >= 0 and high[j] <= 100 and abs(full - end) <= high[j] - low[j]:
                     stops[side, j] = full  # A position in per cent, which travels near this stop.
-            moving = lengths[(levels != stops[0, j]) & (levels != stops[1, j])]
+            moving = lengths[~(np.abs(levels - stops[:, j, None]) <= near).any(axis=0)]
             longest[j] = moving.max(initial=1)
             # Set points, switches and slow analysers hold their value by nature.
             holds[j] = len(moving) < 10 or moving.mean() > 20
@@ -93,7 +96,9 @@ class Health:
         if not frozen.any():
             return None, state
         seen = values[:, columns]
-        frozen &= (seen != self.stops[0, columns]) & (seen != self.stops[1, columns])
+        near = NEAR_STOP * (self.high - self.low)[columns]
+        for stop in self.stops[:, columns]:
+            frozen &= ~(np.abs(seen - stop) <= near)
         outside = (seen < self.low[columns]) | (seen > self.high[columns])
         trouble = np.zeros(values.shape, np.int8)
         trouble[:, columns] = frozen * np.where(outside, Trouble.FROZEN_OUTSIDE, Trouble.FROZEN)

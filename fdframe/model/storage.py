@@ -101,27 +101,27 @@ def _check_size(document: int, total: int, members: int) -> None:
 def storable_types(registry: Registry) -> dict[str, type]:
     """Each plugin's attrs classes, by ``plugin.Class``.
 
-    They are those in the modules of its registered classes, and in the modules of its own package from which
-    those import an attrs class. So a plugin declares nothing, and may move a class between its modules.
+    They are those in the modules of its registered classes, and in any module of its own package or the core
+    from which those import an attrs class. So a plugin declares nothing, and may move a class between modules.
     """
     types: dict[str, type] = {}
     for owner, plugin in registry.plugins.items():
-        home = getattr(plugin, "__package__", None) or ""
+        homes = ("fdframe.", f"{getattr(plugin, '__package__', None)}.")
         found = [entry.item for entry in registry.entries if entry.owner == owner and entry.kind != "recipe"]
-        if owner == "core":
-            home, found = "fdframe", [*found, Trained, Probe]
-        classes, modules = set(found), set()
+        found += [Trained, Probe] if owner == "core" else []
+        classes, modules, known = set(found), set(), set(types.values())
         while found:
             module = found.pop().__module__
-            if module not in modules:
-                modules.add(module)
-                members = vars(sys.modules[module]).values() if module in sys.modules else ()
-                for cls in filter(attrs.has, filter(inspect.isclass, members)):
-                    if cls.__module__ == module or (home and f"{cls.__module__}.".startswith(f"{home}.")):
-                        classes.add(cls)
-                        found.append(cls)
+            if module in modules or module not in sys.modules:
+                continue
+            modules.add(module)
+            for cls in filter(attrs.has, filter(inspect.isclass, vars(sys.modules[module]).values())):
+                if (cls.__module__ == module or f"{cls.__module__}.".startswith(homes)) and cls not in known:
+                    classes.add(cls)
+                    found.append(cls)
         for cls in classes:
-            if types.setdefault(f"{owner}.{cls.__name__}", cls) is not cls:
+            name = f"{'core' if cls.__module__.startswith('fdframe.') else owner}.{cls.__name__}"
+            if types.setdefault(name, cls) is not cls:
                 raise PluginError(f'the plugin "{owner}" has two classes called {cls.__name__}; rename one')
     return types
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fdframe.contract.table import Bools, Floats
+from fdframe.contract.table import Bools, Floats, Ints
 
 CHUNK_CELLS = 1 << 20
 """Cells to work on at a time, so that the temporaries stay in the processor's cache."""
@@ -74,3 +74,12 @@ def scaled(values: Floats, mean: Floats, gain: Floats | None = None) -> Floats:
     if gain is not None:
         result *= gain
     return result.reshape(values.shape)
+
+
+def nearest(values: Floats, centres: Floats) -> tuple[Ints, Floats]:
+    """Each row's nearest centre, and its distance from it."""
+    labels, distances = np.empty(len(values), np.int64), np.empty(len(values))
+    for rows in chunks(len(values), max(centres.shape)):
+        labels[rows] = (squared_norms(centres) - 2 * values[rows] @ centres.T).argmin(axis=1)
+        distances[rows] = np.sqrt(squared_norms(values[rows] - centres[labels[rows]]))
+    return labels, distances

@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from fdframe.numerics.moments import chunks, squared_norms
+from fdframe.numerics.moments import nearest
 from fdframe.plugin import Context, FitError, Floats, Ints, Table, setting
 
 REACH = 2.0
@@ -40,12 +40,3 @@ class FittedKMeans:
     def assign(self, table: Table, /) -> Ints:
         labels, distances = nearest(table.values, self.centres)
         return np.where(distances <= self.reach, labels, -1)
-
-
-def nearest(values: Floats, centres: Floats) -> tuple[Ints, Floats]:
-    """Each row's nearest centre, and its distance from it."""
-    labels, distances = np.empty(len(values), np.int64), np.empty(len(values))
-    for rows in chunks(len(values), max(centres.shape)):
-        labels[rows] = (squared_norms(centres) - 2 * values[rows] @ centres.T).argmin(axis=1)
-        distances[rows] = np.sqrt(squared_norms(values[rows] - centres[labels[rows]]))
-    return labels, distances

@@ -62,4 +62,6 @@ def empirical_limit(scores: Floats, rate: float) -> float:
     if n >= rows_needed(rate) or n <= top or not np.isfinite(ordered[-1]):
         return limit
     knee = ordered[-top - 1]
-    return max(limit, float(knee + np.mean(ordered[-top:] - knee) * math.log(top / n / rate)))
+    # The tail's scale is itself uncertain, which makes the predictive tail a Pareto one.
+    odds = (top + 1) / (n + 1) / rate
+    return max(limit, float(knee + np.sum(ordered[-top:] - knee) * (odds ** (1 / top) - 1)))

@@ -33,7 +33,9 @@ class Thresholds:
     @classmethod
     def fit(cls, contributions: Floats) -> Thresholds:
         """From single tags' contributions on normal rows (rows x tags, in time order)."""
-        usual = np.maximum(contributions.mean(axis=0), 1e-12 * contributions.mean() + 1e-300)
+        # Where a ridge hides a tag's noise, its contribution in training is near zero, and says nothing of new rows.
+        usual = contributions.mean(axis=0)
+        usual = np.maximum(usual, max(float(np.median(usual)), 1e-300))
         total = np.vstack([np.zeros(len(usual)), np.cumsum(contributions / usual, axis=0)])
         multiples = []
         for window in WINDOWS:

@@ -17,6 +17,7 @@ from fdframe.output.events import Event
 BUCKETS = 1500
 """A long line is drawn through the lowest and highest point of each of so many stretches."""
 INK, BLUE, RED, AMBER, GREY = "#1d2733", "#1f5fa8", "#c62828", "#c77700", "#7b8794"
+PURPLE = "#7e57c2"
 PALETTE = (BLUE, "#e07b00", "#2e8b57", "#a23b8f", "#00838f", "#8d6e63", RED, "#5c6bc0", "#9e9d24", "#546e7a")
 
 _STYLE = {
@@ -117,6 +118,12 @@ def _shaded(bands: list[Any], lines: list[Any], layout: dict[str, Any]) -> tuple
     return [band for band in bands if band["x"]] + [trace | {"yaxis": "y2"} for trace in lines], layout | axes
 
 
+def outside_range(verdicts: Verdicts) -> Bools:
+    """The rows in which the detector says that the plant runs where it never did in training."""
+    labels = [part == 1 for name, part in verdicts.parts.items() if name.rpartition(".")[2] == "outside_range"]
+    return np.asarray(np.any([np.zeros(len(verdicts.score), bool), *labels], axis=0))
+
+
 def score_chart(verdicts: Verdicts, events: Sequence[Event]) -> Figure:
     rows = extremes(verdicts.score)
     score = line(
@@ -131,6 +138,7 @@ def score_chart(verdicts: Verdicts, events: Sequence[Event]) -> Figure:
             sensor + _stretches(verdicts, verdicts.status == DEGRADED), 0, 0.035, "tag missing or frozen", AMBER, 0.85
         ),
         _bands(_stretches(verdicts, verdicts.status == UNKNOWN), 0, 1, "could not be judged", GREY, 0.3),
+        _bands(_stretches(verdicts, outside_range(verdicts)), 0.965, 1, "outside the training range", PURPLE, 0.7),
     ]
     known = np.log10(score["y"][np.isfinite(score["y"])])
     low, high = (min(np.quantile(known, 0.02), -0.5), max(known.max(), 0.3)) if len(known) else (-1, 1)

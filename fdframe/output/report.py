@@ -45,6 +45,7 @@ def monitor_page(
         judged=judged,
         exceeding=int(np.count_nonzero(verdicts.score > 1)) / max(judged, 1),
         statuses=dict(zip(STATUSES, np.bincount(verdicts.status, minlength=len(STATUSES)).tolist(), strict=True)),
+        outside=int(charts.outside_range(verdicts).sum()),
         events=events,
         worst=wording.foremost(events, 1)[0] if events else None,
         listed=[event for event in events if event.id in listed],

@@ -28,7 +28,17 @@ def when(at: Any) -> str:
 def lasting(start: Any, end: Any) -> str:
     if isinstance(start, int):
         return counted(end - start + 1, "row")
-    seconds = max(round((end - start).total_seconds()), 0)
+    return _duration(max(round((end - start).total_seconds()), 0))
+
+
+def delay(rows: int, step: int | None) -> str:
+    """When in an event a tag began to move. ``step`` is in nanoseconds."""
+    if not rows:
+        return "at the start"
+    return f"after {_duration(round(rows * step / 1e9)) if step and step >= 1e9 else counted(rows, 'row')}"
+
+
+def _duration(seconds: int) -> str:
     amounts = [(seconds // 86_400, "d"), (seconds // 3600 % 24, "h"), (seconds // 60 % 60, "min"), (seconds % 60, "s")]
     first = next((place for place, (amount, _) in enumerate(amounts) if amount), 3)
     return " ".join(f"{amount} {unit}" for amount, unit in amounts[first : first + 2] if amount) or "0 s"

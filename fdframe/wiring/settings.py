@@ -165,7 +165,7 @@ def _settings(given: dict[Any, Any], cls: type, path: str, registry: Registry) -
     except _Refused as error:
         raise RecipeError(f"{prefix}{error}") from None
     except (FdframeError, ValueError, TypeError) as error:
-        raise RecipeError(f"{path or 'the recipe'}: {error.args[0] if error.args else error!r}") from None
+        raise RecipeError(f"{path or 'the recipe'}: {error.args[0] if error.args else repr(error)}") from None
     return settings
 
 

@@ -1,0 +1,72 @@
+"""Data at another step or in other units than the model's."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fdframe
+from tests.support import biased, plant
+
+
+@pytest.mark.parametrize("recipe", ["pca", "dpca"])
+def test_finer_data_is_scored_at_the_models_step_with_a_row_for_each_row(recipe):
+    model, data = fdframe.fit(recipe, plant()), biased(plant(300, seed=1), 100, 150, t1=9.0)
+    finer = data.resample("15s").ffill()
+    result, wanted = model.monitor(finer), model.monitor(data)
+    assert "every 15 s" in result.notes[0]
+    assert result.scores.index.equals(finer.index)
+    np.testing.assert_allclose(result.scores["score"][::4], wanted.scores["score"])
+    assert [(e.start, e.end) for e in result.events] == [(e.start, e.end) for e in wanted.events]
+
+
+def test_coarser_data_is_scored_only_by_a_recipe_that_needs_no_past():
+    coarse = biased(plant(3000, seed=1), 1000, 2000, t1=9.0).iloc[::10]
+    assert (fdframe.fit("pca", plant()).score(coarse)["status"][103:200] == "alarm").all()
+    lagged = fdframe.fit("dpca", plant())
+    for verb in (lagged.score, lagged.diagnose, lagged.stream().feed):
+        with pytest.raises(fdframe.DataError, match=r"every 10 min.*every 1 min"):
+            verb(coarse)
+
+
+def test_training_runs_at_different_steps_are_refused():
+    with pytest.raises(fdframe.DataError, match=r"every 1 min.*every 5 min"):
+        fdframe.fit("pca", [plant(), plant().iloc[::5]])
+
+
+def in_units(frame, **units):
+    frame.attrs["units"] = units
+    return frame
+
+
+def test_a_tag_whose_unit_has_changed_is_named():
+    model, data = fdframe.fit("pca", in_units(plant(), t0="degC", t1="MW")), plant(100, seed=1)
+    assert model.monitor(in_units(data, t0="°C", t1="MW")).notes == ()
+    assert '"t1" has changed from MW to MWe' in model.monitor(in_units(data, t1="MWe")).notes[0]
+    converted = in_units(data.assign(t0=data["t0"] * 1.8 + 32), t0="degF")
+    with pytest.raises(fdframe.DataError, match='"t0" is in degF, but the model learnt it in degC'):
+        model.score(converted)
+    assert set(model.score(converted, ignore=["t0"])["status"]) == {"degraded"}
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ("plant.csv", "use fdframe.read"),
+        ([], "list of runs is empty"),
+        (np.zeros((2, 3, 4)), "rows x tags"),
+        (pd.DataFrame({"a": ["x", "y"] * 50}), "no numeric column"),
+        (pd.DataFrame({"a": np.ones(100)}), "no numeric column varies"),
+        (biased(plant(), 7, 8, t2=np.inf), '"t2" is infinite at 2026-01-01 00:07:00'),
+        (plant().rename(columns={"t1": "t0"}), "two columns have the same name: t0"),
+        (plant().iloc[:0], "too few rows"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_data_that_cannot_be_trained_on(data, message):
+    with pytest.raises(fdframe.DataError, match=message):
+        fdframe.fit("pca", data)
+
+
+def test_no_rows_give_no_scores():
+    result = fdframe.fit("dpca", plant()).monitor(plant().iloc[:0])
+    assert (result.scores.shape, result.events) == ((0, 4), [])

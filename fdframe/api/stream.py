@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from numbers import Integral
+from operator import itemgetter
 from typing import Any
 
 import attrs
@@ -15,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from fdframe.api.intake import ROWS_TO_TELL_STEP, reader_for
 from fdframe.api.result import frame_of
+from fdframe.contract.table import Floats
 from fdframe.errors import DataError, listing
 from fdframe.model import scoring
 from fdframe.model.clock import SAME_STEP, is_timed, spoken
@@ -42,6 +44,9 @@ class Stream:
     def __init__(self, trained: Trained, ignore: list[str]) -> None:
         self._trained, self._ignore = trained, ignore
         self._inputs = trained.inputs
+        place = {tag: j for j, tag in enumerate(trained.inventory.columns)}
+        self._places = np.array([place[tag] for tag in self._inputs])
+        self._getter = itemgetter(*self._inputs) if len(self._inputs) > 1 else lambda row: [row[self._inputs[0]]]
         self._state = scoring.State.start(trained)
         self._log = EventLog(trained)
         self._ended: deque[Event] = deque(maxlen=KEPT_EVENTS)
@@ -57,14 +62,14 @@ class Stream:
         """Score one row. An array has the training data's columns; a Series brings its name as its time."""
         if time is None and isinstance(row, pd.Series) and isinstance(row.name, datetime | Integral):
             time = row.name
-        if time is None or isinstance(time, Integral):
+        if time is None or (not isinstance(time, pd.Timestamp) and isinstance(time, Integral)):
             times, zone = np.array([self._rows if time is None else time], np.int64), None
         else:
-            stamp = _stamp(time)
-            times, zone = np.array([stamp.to_datetime64()], "datetime64[ns]"), stamp.tz
+            nanoseconds, zone = _stamp(time)
+            times = np.array([nanoseconds]).view("datetime64[ns]")
         verdicts, ended = self._advance(Reader(self._inputs, times, zone, self._values(row)))
-        parts = {name: column[0].item() for name, column in verdicts.parts.items()}
-        return Reading(float(verdicts.score[0]), scoring.STATUSES[verdicts.status[0]], parts, ended)
+        parts = {name: column.item() for name, column in verdicts.parts.items()}
+        return Reading(verdicts.score.item(), scoring.STATUSES[verdicts.status.item()], parts, ended)
 
     def feed(self, rows: Data) -> pd.DataFrame:
         """Score the next chunk of rows, as ``Model.score`` would."""
@@ -99,40 +104,53 @@ class Stream:
             )
         return count
 
-    def _values(self, row: Any) -> np.ndarray:
+    def _values(self, row: Any) -> Floats:
+        """The row as the model's inputs."""
         inventory = self._trained.inventory
         if isinstance(row, pd.Series):
             row = dict(zip(row.index.tolist(), row.tolist(), strict=True))
-        elif not isinstance(row, Mapping):
-            cells = np.ravel(row).tolist()
-            if len(cells) != len(inventory.columns):
+        if isinstance(row, np.ndarray) or not isinstance(row, Mapping):
+            row = row.ravel() if isinstance(row, np.ndarray) else np.array(row, object).ravel()
+            if len(row) != len(inventory.columns):
                 raise DataError(
-                    f"the row has {len(cells)} values and the model was trained on {len(inventory.columns)} columns; "
+                    f"the row has {len(row)} values and the model was trained on {len(inventory.columns)} columns; "
                     "give a mapping, whose tags are matched by name"
                 )
-            row = dict(zip(inventory.columns, cells, strict=True))
-        if any(tag not in row for tag in self._inputs):
-            row = {str(tag).strip(): value for tag, value in row.items()}
-            if row and not any(tag in row for tag in inventory.watched):
-                raise DataError(
-                    f"the row shares no tag with the model: it has {listing(row, 4)}, and the model needs "
-                    f"{listing(inventory.watched, 4)}; use the same names"
-                )
-        cells = [None if tag in self._ignore else row.get(tag) for tag in self._inputs]
+            cells = row[self._places]
+        else:
+            cells = self._by_name(row)
+        if self._ignore:
+            cells = [None if tag in self._ignore else cell for tag, cell in zip(self._inputs, cells, strict=True)]
         if not inventory.states:
             try:
-                return np.array([cells], float)
+                return np.array(cells, float, ndmin=2)
             except (TypeError, ValueError):
                 pass  # Status words take the long way, as they do in a DataFrame.
-        sheet = Sheet.of(pd.DataFrame([cells], columns=list(self._inputs), dtype=object))
+        sheet = Sheet.of(pd.DataFrame([list(cells)], columns=list(self._inputs), dtype=object))
         return np.array(sheet.reader(self._inputs, inventory.states).cells, float).T
 
+    def _by_name(self, row: Mapping[Any, Any]) -> Any:
+        try:
+            return self._getter(row)
+        except KeyError:
+            row = {str(tag).strip(): value for tag, value in row.items()}
+        watched = self._trained.inventory.watched
+        if row and not any(tag in row for tag in watched):
+            raise DataError(
+                f"the row shares no tag with the model: it has {listing(row, 4)}, and the model needs "
+                f"{listing(watched, 4)}; use the same names"
+            )
+        return [row.get(tag) for tag in self._inputs]
 
-def _stamp(time: Any) -> pd.Timestamp:
+
+def _stamp(time: Any) -> tuple[int, Any]:
+    """Nanoseconds since 1970, and the time zone."""
     try:
-        if isinstance(time, float) or (isinstance(time, str) and not time[:4].isdigit()) or pd.isna(time):
+        if isinstance(time, float) or (isinstance(time, str) and not time[:4].isdigit()):
             raise ValueError
-        stamp: pd.Timestamp = pd.Timestamp(time).as_unit("ns")
-    except (TypeError, ValueError):
+        stamp = pd.Timestamp(time)
+        if stamp is pd.NaT:  # type: ignore[comparison-overlap]
+            raise ValueError
+        return stamp.value, stamp.tz
+    except (TypeError, ValueError, OverflowError):
         raise DataError(f'{time!r} is not a time; give a datetime, or text like "2024-03-01 06:00"') from None
-    return stamp

@@ -8,7 +8,7 @@ from functools import reduce
 import attrs
 import numpy as np
 
-from fdframe.contract.table import Floats, Ints
+from fdframe.contract.table import Floats, Ints, has_nan
 
 
 @attrs.frozen(eq=False)
@@ -27,8 +27,8 @@ class Score:
     @property
     def scaled(self) -> Floats:
         """The value with 0 at the floor and 1 at the limit."""
-        if self.limit == 1 and self.floor == 0:
-            return self.value
+        if self.floor == 0:
+            return self.value if self.limit == 1 else self.value / self.limit
         return (self.value - self.floor) / (self.limit - self.floor)
 
     @classmethod
@@ -39,7 +39,7 @@ class Score:
         """
         scaled = [part.scaled for part in parts.values()]
         value = reduce(np.maximum, scaled)
-        if np.isnan(value.sum()):
+        if has_nan(value):
             known = reduce(np.fmax, scaled)
             value = np.where(known > 1, known, value)
         return cls(value, parts=parts)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from typing import Any
@@ -13,6 +14,12 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+
+def has_nan(values: Floats) -> bool:
+    """Whether any value is NaN, in one pass that makes no temporary."""
+    flat = values.ravel("K")
+    return math.isnan(np.vdot(flat, flat))
 
 
 @attrs.frozen(eq=False)

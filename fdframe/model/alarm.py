@@ -49,7 +49,7 @@ class AlarmRule:
             )
 
     def advance(self, over: Bools, starts: Bools, state: AlarmState) -> tuple[list[Span], AlarmState]:
-        if not len(state.hits) and not over.any():
+        if not len(state.hits) and not np.count_nonzero(over):
             return [], state
         hits, seams = np.concatenate([state.hits, np.flatnonzero(over)]), np.flatnonzero(starts)
         run = np.searchsorted(seams, hits, "right")

@@ -55,15 +55,23 @@ class Clock:
 
     def advance(self, times: NDArray[Any], state: ClockState) -> tuple[Bools, ClockState]:
         """Where the seams are: the first row, a step back in time, and a pause of over ``gap`` steps."""
-        starts = np.zeros(len(times), bool)
-        if not len(times):
-            return starts, state
-        now, pause = ticks(times), 0
-        if is_timed(times):
-            pauses = now - np.concatenate([now[:1] if state.time is None else [state.time], now[:-1]])
-            starts, pause = pauses < 0, int(pauses[-1])
-            if self.step is not None:
-                before = np.concatenate([[state.pause], pauses[:-1]]) if self.any_step else 0
-                starts |= pauses > self.gap * np.maximum(before, self.step)
-        starts[0] |= state.time is None
-        return starts, ClockState(int(now[-1]), pause)
+        now = ticks(times)
+        if not len(now):
+            return np.zeros(0, bool), state
+        # The first row is judged in plain numbers, which is all that a stream of single rows needs.
+        starts, pause = np.zeros(len(now), bool), 0
+        if state.time is None:
+            starts[0] = True
+        elif is_timed(times):
+            pause = now.item(0) - state.time
+            starts[0] = self._breaks(pause, state.pause)
+        if len(now) > 1 and is_timed(times):
+            pauses = np.diff(now)
+            starts[1:], pause = self._breaks(pauses, np.r_[pause, pauses[:-1]]), int(pauses[-1])
+        return starts, ClockState(now.item(-1), pause)
+
+    def _breaks(self, pause: Any, before: Any) -> Any:
+        """Whether each pause makes a seam, given the pause before it."""
+        if self.step is None:
+            return pause < 0
+        return (pause < 0) | ((pause > self.gap * self.step) & ((pause > self.gap * before) | (not self.any_step)))

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from fdframe.contract.protocols import Context, Feature
-from fdframe.contract.table import Bools, Ints, Table
+from fdframe.contract.table import Bools, Ints, Table, has_nan
 from fdframe.errors import FitError
 from fdframe.model import steps
 from fdframe.numerics.moments import varying
@@ -31,8 +31,7 @@ def keep_rows(table: Table, keep: Bools | None, after_gap: bool) -> tuple[Table,
 
 def _known(table: Table) -> Bools | None:
     """The rows that hold no NaN, or None if that is all of them."""
-    flat = table.values.ravel("K")
-    return np.asarray(~np.isnan(table.values).any(axis=1)) if np.isnan(np.vdot(flat, flat)) else None
+    return np.asarray(~np.isnan(table.values).any(axis=1)) if has_nan(table.values) else None
 
 
 @attrs.frozen(eq=False)

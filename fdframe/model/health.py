@@ -93,7 +93,7 @@ class Health:
             held[columns] = lengths[-1]
         state = (values[-1].copy(), held)
         frozen = lengths >= self.patience[columns]
-        if not frozen.any():
+        if not np.count_nonzero(frozen):
             return None, state
         seen = values[:, columns]
         near = NEAR_STOP * (self.high - self.low)[columns]
@@ -108,7 +108,7 @@ class Health:
 def _held(values: Floats, last: Floats, held: Ints) -> Ints:
     """For each cell, how many rows in a row have shown its value."""
     if len(values) == 1:
-        return np.asarray((values == last) * held + 1)
+        return np.where(values[0] == last, held + 1, 1)[None]
     rows = np.arange(len(values))[:, None]
     since = np.empty(values.shape, np.int64)
     since[0] = np.where(values[0] == last, -held, 0)

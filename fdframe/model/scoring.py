@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fdframe.contract.protocols import Context
 from fdframe.contract.score import Score
-from fdframe.contract.table import Bools, Floats, Ints
+from fdframe.contract.table import Bools, Floats, Ints, has_nan
 from fdframe.model.alarm import AlarmState, Span
 from fdframe.model.clock import ClockState
 from fdframe.model.features import keep_rows
@@ -56,6 +56,8 @@ class Verdicts:
     moved: dict[str, int] = attrs.Factory(dict)
     """Tags that were constant in training, and the first row in which each has another value."""
     stopped: int = 0
+    settled: bool = True
+    """Whether no exceedance so far can still be part of an alarm."""
 
     def usable(self, rows: slice | Ints, watched: int) -> Floats:
         """These rows of the watched tags, with NaN in each cell that the score did without."""
@@ -69,10 +71,10 @@ def advance(
     """Judge the rows of ``reader``, whose columns are ``trained.inputs``."""
     length = len(reader.times)
     starts, clock = trained.clock.advance(reader.times, state.clock)
-    parts = {name: np.full(length, -1 if is_label else np.nan) for name, is_label in trained.parts.items()}
+    parts = {name: np.empty(length, np.int64 if is_label else float) for name, is_label in trained.parts.items()}
     verdicts = Verdicts(reader, starts, np.empty(length), np.zeros(length, np.int8), parts)
     ignored = [j for j, tag in enumerate(trained.inventory.watched) if tag in ignore] if ignore else []
-    pieces = list(chunks(length, len(reader.tags))) if length else []
+    pieces = chunks(length, len(reader.tags)) if length else []
     health, pipeline, after_gap = state.health, state.pipeline, state.after_gap
 
     def inspected() -> Iterator[tuple[slice, Floats, bool]]:
@@ -86,8 +88,10 @@ def advance(
     else:
         for piece in inspected():
             pipeline, after_gap = _score(trained, verdicts, *piece, pipeline, after_gap)
-    verdicts.status[np.isnan(verdicts.score)] = UNKNOWN
-    verdicts.alarms, alarm = trained.alarm.advance(verdicts.score > 1, starts, state.alarm)
+    if has_nan(verdicts.score):
+        verdicts.status[np.isnan(verdicts.score)] = UNKNOWN
+    verdicts.alarms, alarm = trained.alarm.advance(verdicts.score > 1.0, starts, state.alarm)
+    verdicts.settled = not len(alarm.hits)
     for span in verdicts.alarms:
         verdicts.status[max(span.raised, 0) : span.stop] = ALARM
     return verdicts, State(clock, health, pipeline, after_gap, alarm)
@@ -146,7 +150,7 @@ def _score(
         value = Score.worst({"model": score, "duplicates": twins}).value
         score = Score(value, parts={**score.parts, "duplicates": twins}, labels=score.labels)
     verdicts.score[rows] = score.scaled
-    for name, column in score.columns().items():
-        if name in verdicts.parts:
-            verdicts.parts[name][rows] = column
+    columns = score.columns()
+    for name, is_label in trained.parts.items():
+        verdicts.parts[name][rows] = columns.get(name, -1 if is_label else np.nan)
     return state, after_gap

@@ -1,7 +1,6 @@
 """Means, spreads and covariances of columns."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,10 +10,10 @@ CHUNK_CELLS = 1 << 20
 """Cells to work on at a time, so that the temporaries stay in the processor's cache."""
 
 
-def chunks(rows: int, columns: int) -> Iterator[slice]:
+def chunks(rows: int, columns: int) -> list[slice]:
     """Slices that cover ``rows`` in pieces of about ``CHUNK_CELLS``; one empty slice if there are none."""
     size = max(CHUNK_CELLS // max(columns, 1) // 256, 1) * 256
-    return (slice(start, min(start + size, rows)) for start in range(0, max(rows, 1), size))
+    return [slice(0, rows)] if rows <= size else [slice(at, min(at + size, rows)) for at in range(0, rows, size)]
 
 
 def varying(values: Floats) -> Bools:
@@ -69,11 +68,17 @@ def scaled(values: Floats, mean: Floats, gain: Floats | None = None) -> Floats:
     # numpy is slow to broadcast along short rows, so rows that lie end to end are taken many at a time.
     together = math.gcd(len(values), 128) if len(values) > 1000 and values.flags.c_contiguous else 1
     if together > 1:
-        mean, gain = np.tile(mean, together), None if gain is None else np.tile(gain, together)
-    result = values.reshape(-1, len(mean)) - mean
+        wide = values.reshape(-1, together * len(mean))
+        gain = None if gain is None else np.tile(gain, together)
+        return _scaled(wide, np.tile(mean, together), gain).reshape(values.shape)
+    return _scaled(values, mean, gain)
+
+
+def _scaled(values: Floats, mean: Floats, gain: Floats | None) -> Floats:
+    result = values - mean
     if gain is not None:
         result *= gain
-    return result.reshape(values.shape)
+    return result
 
 
 def nearest(values: Floats, centres: Floats) -> tuple[Ints, Floats]:

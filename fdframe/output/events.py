@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from datetime import tzinfo
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -76,6 +77,13 @@ class EventLog:
     past_values: Floats | None = None
     """The latest rows, since an event starts before it is raised."""
 
+    @cached_property
+    def reach(self) -> int:
+        """How many rows before it is raised an event may start."""
+        patience = self.trained.health.patience
+        longest = int(patience.max(initial=0, where=patience <= LONGEST_FREEZE))
+        return max(self.trained.alarm.window, SENSOR_RULE.window + longest)
+
     def advance(self, verdicts: Verdicts, context: Context | None = None) -> list[Event]:
         """The events that end in this chunk."""
         length = len(verdicts.score)
@@ -84,6 +92,9 @@ class EventLog:
         self.zone = verdicts.reader.zone
         times = verdicts.reader.times
         times = times if self.past_times is None else np.concatenate([self.past_times, times])
+        self.past_times = times[-self.reach :].copy()
+        if verdicts.settled and verdicts.trouble is None and not (verdicts.alarms or self.open or self.sensors):
+            return []  # No event can start in these rows, so they need not be kept.
         scores = np.concatenate([self.past_scores, verdicts.score])
         spans = [(span, PROCESS) for span in verdicts.alarms] + self._sensor_spans(verdicts)
         raised: dict[tuple[int, bool], _Open] = {}
@@ -114,7 +125,7 @@ class EventLog:
                 ended.append(self._finish(event, ongoing=False))
         ended += [self._finish(event, ongoing=False) for event in self.open if not event.waiting]
         self.open = [event for event in self.open if event.waiting]
-        self._remember(verdicts, times, scores)
+        self._remember(verdicts, scores)
         return ended
 
     def ongoing(self) -> list[Event]:
@@ -161,12 +172,10 @@ class EventLog:
         event.values = values if event.values is None else np.vstack([event.values[still], values])
         event.places = np.concatenate([event.places[still], places])
 
-    def _remember(self, verdicts: Verdicts, times: NDArray[Any], scores: Floats) -> None:
+    def _remember(self, verdicts: Verdicts, scores: Floats) -> None:
         window = max(self.trained.alarm.window, SENSOR_RULE.window)
-        patience = self.trained.health.patience
-        self.past_times = times[-window - int(patience.max(initial=0, where=patience <= LONGEST_FREEZE)) :].copy()
         self.past_scores = scores[-window:].copy()
-        latest = verdicts.usable(slice(-window, None), len(patience))
+        latest = verdicts.usable(slice(-window, None), len(self.trained.inventory.watched))
         self.past_values = np.vstack([latest] if self.past_values is None else [self.past_values, latest])[-window:]
 
     def _finish(self, event: _Open, ongoing: bool) -> Event:

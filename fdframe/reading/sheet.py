@@ -7,7 +7,6 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
-from functools import lru_cache
 from typing import Any
 
 import attrs
@@ -47,10 +46,7 @@ class Reader:
             values = np.array([column[rows] for column in self.cells], float).T
         else:
             values = np.asarray(self.cells[rows], float)
-        # One quick pass rules out NaN, infinity and markers. The weights differ, so that markers cannot cancel.
-        with np.errstate(invalid="ignore", over="ignore"):
-            sums = values @ _weights(len(self.tags))
-        if np.vdot(sums, sums) < 1e60:
+        if _is_plain(values):
             return values, False
         size = np.abs(values)
         if np.isinf(size).any():
@@ -171,9 +167,12 @@ class Sheet:
         return names
 
 
-@lru_cache(16)
-def _weights(count: int) -> Floats:
-    return np.sqrt(np.arange(2.0, count + 2))
+def _is_plain(values: Floats) -> bool:
+    """Rules out NaN, infinity and markers in one quick pass."""
+    if not values.flags.c_contiguous:  # The weights differ, so that two markers cannot cancel.
+        with np.errstate(invalid="ignore", over="ignore"):
+            values = values @ np.sqrt(np.arange(2.0, values.shape[1] + 2))
+    return bool(np.vdot(values, values) < 1e60)
 
 
 def same_unit(one: str, other: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Literal
 
 import attrs
@@ -59,13 +60,17 @@ class FittedPca:
     limits: dict[str, float]
     shares: Floats
 
+    @cached_property
+    def _sums(self) -> Floats:
+        return np.array([1 / self.variances, np.ones(len(self.variances))])
+
     def score(self, table: Table, /) -> Score:
         """With ``t = P' x``: ``T2 = sum(t^2 / variance)`` and ``SPE = |x|^2 - |t|^2``."""
         x = table.values if self.mean is None else scaled(table.values, self.mean)
         t = project(x, self.loadings)
         t *= t
-        t2, within = np.array([1 / self.variances, np.ones(len(self.variances))]) @ t.T
-        values = {"T2": t2, "SPE": np.maximum(squared_norms(x) - within, 0)}
+        sums = self._sums @ t.T
+        values = {"T2": sums[0], "SPE": np.maximum(squared_norms(x) - sums[1], 0.0)}
         return Score.worst({name: Score(values[name], limit) for name, limit in self.limits.items()})
 
     def quadratic(self) -> Quadratic:

@@ -41,7 +41,7 @@ class Source(NamedTuple):
         progress("Reading", 0, 1)
         frame = read(path, **self.reading)
         progress("Reading", 1, 1)
-        note(frame.attrs.get("notes", ()))
+        note(f"{frame.attrs['source']}: {sentence}" for sentence in frame.attrs["notes"])
         return frame
 
     def read(self, paths: Sequence[str], progress: Progress | None = None) -> list[DataFrame]:
@@ -50,7 +50,29 @@ class Source(NamedTuple):
         return within(Span(self.start, self.stop), [self.whole(path, progress) for path in paths])
 
 
-_READING: dict[str, dict[str, Any]] = {}
+def _one_of(*choices: str, help: str) -> dict[str, Any]:
+    return {"type": click.Choice(choices), "help": help}
+
+
+_READING: dict[str, dict[str, Any]] = {
+    "dates": _one_of("day-first", "month-first", "year-first", help="The order in dates like 04/03/26."),
+    "time": {"metavar": "COLUMN", "help": "The column of times, DATE+TIME for two, or none."},
+    "timezone": {"metavar": "ZONE", "help": "The zone of the file's clock, like Europe/Berlin."},
+    "repeats": _one_of("spread", "first", "last", "keep", help="What to do with rows that share a time."),
+    "encoding": {"metavar": "NAME", "help": "The text's encoding, like cp1252."},
+    "separator": {"metavar": "MARK", "help": "comma, semicolon, tab, space, bar or one character."},
+    "decimal": _one_of("point", "comma", help="The decimal mark."),
+    "sheet": {"metavar": "NAME", "help": "The workbook's sheet."},
+    "header": {"metavar": "LINE", "help": "The line of the column names, from 1, or none."},
+    "ragged": _one_of("drop", "pad", help="What to do with rows that have too few cells."),
+    "layout": _one_of("wide", "long", "transposed", help="A column for each tag, a row for each value, or a line."),
+    "tag_column": {"metavar": "COLUMN", "help": "In a long layout, the column of tag names."},
+    "value_column": {"metavar": "COLUMN", "help": "In a long layout, the column of values."},
+    "good": {"metavar": "CODE", "multiple": True, "help": "A quality code that means good, or all. Repeatable."},
+    "missing": {"metavar": "VALUE", "multiple": True, "help": "A number or word for no value, or none. Repeatable."},
+    "step": {"metavar": "LENGTH", "help": "Lay the tags on this common step, like 1min."},
+    "hold": {"metavar": "LENGTH", "help": "How long a tag keeps its last value: like 2h, always or none."},
+}
 """Options that are passed on to ``fdframe.read`` under their own names."""
 
 
@@ -59,7 +81,7 @@ def reads_data(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_source(start: str | None, stop: str | None, **others: Any) -> None:
-        reading = {name: value for name in _READING if (value := others.pop(name)) is not None}
+        reading = {name: value for name in _READING if (value := others.pop(name)) not in (None, ())}
         command(source=Source(start, stop, reading), **others)
 
     options = [

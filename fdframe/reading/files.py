@@ -1,34 +1,141 @@
-"""Reads a historian's CSV export."""
+"""``read``: takes a source through each stage, from its bytes to a DataFrame."""
 
-import csv
+from __future__ import annotations
+
 import io
 import os
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO, Any, overload
 
+import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 
-from fdframe.errors import DataError
+from fdframe.errors import DataError, counted, listing
+from fdframe.reading import delimited, frames, layout, merging, order, sources
+from fdframe.reading.choices import Choices, Log
+from fdframe.reading.columns import Grid, Ints
+from fdframe.reading.layout import Block
+from fdframe.reading.stamps import shown
+from fdframe.reading.tags import Tag, tag_of
+
+Source = str | os.PathLike[str] | IO[Any] | pd.DataFrame | np.ndarray[Any, Any]
+_YEARS = (-9 * 10**15, 9 * 10**15)
 
 
-def read(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """The file as a DataFrame: one column a tag, indexed by time when the file has times."""
+@overload
+def read(source: list[Any] | tuple[Any, ...], **options: Any) -> list[pd.DataFrame]: ...
+@overload
+def read(source: Source, **options: Any) -> pd.DataFrame: ...
+def read(source: Any, **options: Any) -> pd.DataFrame | list[pd.DataFrame]:
+    """A historian's export as a DataFrame: one column a tag, indexed by time when the file has times.
+
+    ``source`` is a path, ``"-"`` for standard input, an open file, a DataFrame or an array. A list of them gives a
+    list of frames, as separate runs. Status words and bad values are NaN, and a column of states is a Categorical.
+    ``attrs`` holds the ``units``, the ``source``, the ``notes`` on every decision and change, ``how`` it was read,
+    and the cells ``missing`` by status word.
+
+    The options overrule those decisions, as on the command line: ``encoding``, ``separator``, ``decimal``, ``sheet``,
+    ``header``, ``ragged``, ``time``, ``dates``, ``timezone``, ``repeats``, ``layout``, ``tag_column``,
+    ``value_column``, ``good``, ``missing``, ``step`` and ``hold``.
+    """
+    choices = Choices.of(options)
+    if isinstance(source, list | tuple):
+        return [_read_one(one, choices) for one in source]
+    return _read_one(source, choices)
+
+
+def _read_one(source: Any, choices: Choices) -> pd.DataFrame:
+    source = source.to_frame() if isinstance(source, pd.Series) else source
+    name = str(source.attrs.get("source", "")) if isinstance(source, pd.DataFrame) else sources.name_of(source)
+    log = Log()
     try:
-        raw = Path(path).read_bytes()
-    except OSError as error:
-        raise DataError(f"cannot open {path}: {error.strerror}; check the path") from None
-    text = str(from_bytes(raw, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]).best() or "")
-    if not text.strip():
-        raise DataError(f"{path} is empty; export it again")
-    try:
-        separator = csv.Sniffer().sniff(text.partition("\n")[0], ",;\t").delimiter
-    except csv.Error:
-        separator = ","
-    frame: pd.DataFrame = pd.read_csv(io.StringIO(text), sep=separator, low_memory=False)
-    if not pd.api.types.is_numeric_dtype(frame.iloc[:, 0]):
-        times = pd.to_datetime(frame.iloc[:, 0], format="ISO8601", errors="coerce")
-        if times.notna().all():
-            frame = frame.iloc[:, 1:].set_axis(pd.DatetimeIndex(times, name="time"))
-    frame = pd.DataFrame(frame.apply(pd.to_numeric, errors="coerce").astype(float))
-    frame.attrs = {"source": Path(path).name, "units": {}, "notes": []}
+        frame, units = _frame(_blocks(_grid(source, choices, log), choices, log), choices, log)
+    except DataError as error:
+        path = source if isinstance(source, str | os.PathLike) and source != "-" else name
+        raise DataError(f"cannot read {path or 'the data'}: {error}") from None
+    if log.missing:
+        words = sum(map(Counter, log.missing.values()), Counter[str]())
+        log.note(
+            f"Took {counted(words.total(), 'cell')} as missing in {listing(log.missing, 5)}: "
+            f"{listing((f'{word} ({count:,})' for word, count in words.most_common()), 5)}."
+        )
+    how = log.how | {"rows": len(frame)}
+    frame.attrs = {"source": name, "units": units, "notes": log.notes, "how": how, "missing": log.missing}
     return frame
+
+
+def _grid(source: Any, choices: Choices, log: Log) -> Grid:
+    if isinstance(source, pd.DataFrame):
+        return frames.read_frame(source, choices, log)
+    if isinstance(source, np.ndarray):
+        return frames.read_array(source, choices, log)
+    if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
+        raise DataError(f"it is of type {type(source).__name__}; give a path, an open file, a DataFrame or an array")
+    with sources.opened(source, log) as (kind, stream):
+        if kind == "workbook":
+            from fdframe.reading.workbook import read_workbook
+
+            return read_workbook(stream, choices, log)
+        if kind == "parquet":
+            return frames.read_parquet(stream, choices, log)
+        return delimited.read_text(stream, choices, log, is_decoded=isinstance(source, io.TextIOBase))
+
+
+def _blocks(grid: Grid, choices: Choices, log: Log) -> list[Block]:
+    """The tags, named, in blocks whose rows are in time order."""
+    blocks = [block for block in layout.blocks_of(grid, choices, log) if block.columns]
+    if not blocks:
+        raise DataError("it has no column of numbers; export the tags' values too, or give --separator or --header")
+    if not any(len(block.columns[0]) for block in blocks):
+        raise DataError("it has no rows of values; export it again, with a period that has data")
+    layout.name_tags(blocks, grid.headed, log)
+    if blocks[0].times is None:
+        return blocks
+    if len({block.zone is None for block in blocks}) > 1:
+        raise DataError("some of its columns of times name their zone and others do not; export them alike")
+    blocks = [order.in_order(block, choices, log) for block in blocks]
+    if log.how["layout"] == "wide":
+        blocks = merging.parted_if_sparse(blocks[0], choices, log)
+    return [order.without_repeats(block, choices.repeats, log) for block in blocks]
+
+
+def _frame(blocks: list[Block], choices: Choices, log: Log) -> tuple[pd.DataFrame, dict[str, str]]:
+    count = sum(len(block.columns) for block in blocks)
+    placings: Iterator[Ints | None] = iter([None])
+    index: pd.Index = pd.RangeIndex(len(blocks[0].columns[0]))
+    if logs := [block.times for block in blocks if block.times is not None]:
+        times, placings = merging.merged(logs, count, choices, log)
+        if times[0] < _YEARS[0] or times[-1] > _YEARS[1]:
+            raise DataError(f"its times run from {shown(times[0])} to {shown(times[-1])}; correct the wrong year")
+        index = pd.DatetimeIndex(times.view("M8[us]"), name="time")
+        index = index if blocks[0].zone is None else index.tz_localize("UTC").tz_convert(blocks[0].zone)
+    values, tags, texts = np.empty((count, len(index))), dict[str, Tag](), []
+    for block, rows in zip(blocks, placings, strict=True):
+        while block.columns:  # Each column's memory goes as soon as it is copied.
+            column = block.columns.pop(0)
+            if (tag := tag_of(column, choices, log)) is None:
+                texts.append(f'"{column.name[:60]}"')
+                continue
+            row = values[len(tags)]
+            row[:] = tag.values if rows is None else np.append(tag.values, np.nan)[rows]
+            if (twin := tags.setdefault(tag.name, tag._replace(values=row))).values is not row:
+                if twin.states != tag.states or not np.array_equal(twin.values, row, equal_nan=True):
+                    raise DataError(f'two columns are named "{tag.name[:60]}", and differ; rename or remove one')
+                log.tally("Left out {count} with the name and values of another: {first}.", 1, "column", tag.name)
+    if not tags:
+        raise DataError(
+            f"it has no column of numbers, only text in {listing(texts, 4)}; "
+            "export the tags' values too, or give --separator or --header"
+        )
+    if texts:
+        log.note(f"Left out {listing(texts)}: free text, neither numbers nor a few states.")
+    frame = pd.DataFrame(values[: len(tags)].T, index, list(tags), copy=False)
+    if states := {name: tag for name, tag in tags.items() if tag.states is not None}:
+        log.note(f"Read {listing(states)} as states in words.")
+        coded = {
+            name: pd.Categorical.from_codes(np.nan_to_num(tag.values, nan=-1).astype(int), pd.Index(tag.states or []))
+            for name, tag in states.items()
+        }
+        frame = pd.concat([frame.drop(columns=list(states)), pd.DataFrame(coded, index)], axis=1)[list(tags)]
+    return frame, {name: tag.unit for name, tag in tags.items() if tag.unit}

@@ -1,0 +1,160 @@
+"""A file's cells, before anything is known of what they mean: each is a number, a word or empty."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from fdframe.errors import DataError, suggest
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Rows = Ints | Bools | slice
+
+_NUMBER = r"(?i)^[-+]?((\d+[MARK]?\d*|[MARK]\d+)(e[-+]?\d+)?|inf|infinity)$"
+
+
+@dataclass(eq=False)
+class Column:
+    numbers: Floats
+    """NaN where the cell is a word, or empty."""
+    codes: NDArray[np.signedinteger[Any]] | None = None
+    """Each cell's place in ``words``, or -1. None if there are no words."""
+    words: Any = None
+    """The distinct words, as an Arrow array, since the times of a long file are millions."""
+    stamps: pd.DatetimeIndex | None = None
+    """For a column that came as times already."""
+    name: str = ""
+    unit: str = ""
+    group: str = ""
+    """What stands above the name, in a header of several rows."""
+    is_states: bool = False
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: Rows) -> Column:
+        codes = None if self.codes is None else self.codes[rows]
+        stamps = None if self.stamps is None else self.stamps[rows]
+        return replace(self, numbers=self.numbers[rows], codes=codes, stamps=stamps)
+
+    def filled(self) -> Bools:
+        if self.stamps is not None:
+            return np.asarray(self.stamps.notna())
+        return ~np.isnan(self.numbers) if self.codes is None else (self.codes >= 0) | ~np.isnan(self.numbers)
+
+    def is_text(self) -> bool:
+        return self.codes is not None and bool(np.count_nonzero(self.codes >= 0) > np.isfinite(self.numbers).sum())
+
+    def word_counts(self) -> tuple[Ints, Ints]:
+        """The codes in use, and how many cells have each."""
+        if self.codes is None:
+            return np.empty(0, np.int64), np.empty(0, np.int64)
+        counts = np.bincount(self.codes[self.codes >= 0])
+        used = np.flatnonzero(counts)
+        return used, counts[used]
+
+    def by_word(self, answers: NDArray[Any], otherwise: Any) -> NDArray[Any]:
+        """From an answer for each word to one for each cell."""
+        return np.full(len(self), otherwise) if self.codes is None else np.append(answers, otherwise)[self.codes]
+
+    def labels(self) -> tuple[Ints, list[str]]:
+        """Every cell as a name, numbers too: its code (-1 if empty), and the names in order of first use."""
+        keys, numbers = pd.factorize(self.numbers)
+        names = [f"{number:.15g}" for number in numbers]
+        if self.codes is not None:
+            keys = np.where(self.codes >= 0, self.codes.astype(np.int64) + len(names), keys)
+            names += self.words.to_pylist()
+        codes = np.full(len(self), -1)
+        codes[keys >= 0], used = pd.factorize(keys[keys >= 0])
+        return codes, [names[key] for key in used]
+
+    def cell(self, row: int) -> str:
+        if self.codes is not None and self.codes[row] >= 0:
+            return str(self.words[int(self.codes[row])])
+        return "" if np.isnan(self.numbers[row]) else f"{self.numbers[row]:.15g}"
+
+
+@dataclass(eq=False)
+class Grid:
+    columns: list[Column]
+    headed: bool = True
+    first_line: int | None = None
+    """The first row's line in the file, from 1."""
+    decimal: str | None = None
+    """The decimal mark, if the file has shown it."""
+    dropped: list[int] = field(default_factory=list)
+    """Rows that were emptied, and have had their note."""
+
+    def place(self, row: int | np.integer[Any]) -> str:
+        return f"row {row}" if self.first_line is None else f"line {self.first_line + row}"
+
+    def called(self, column: Column) -> str:
+        return f'"{column.name[:60]}"' if column.name else f"column {self.columns.index(column) + 1}"
+
+    def find(self, name: str) -> Column:
+        """The column that an option names, or numbers from 1."""
+        for column in self.columns:
+            if column.name.casefold() == name.strip().casefold():
+                return column
+        if name.isdecimal() and 0 < int(name) <= len(self.columns):
+            return self.columns[int(name) - 1]
+        raise DataError(f'it has no column "{name}"; {suggest(name, filter(None, (c.name for c in self.columns)))}')
+
+
+Piece = tuple[Any, Any]
+"""Some rows of a column, as two Arrow arrays: its numbers and its dictionary-coded words. Either may be None."""
+
+
+def split(cells: Any, decimal: str) -> Piece:
+    """Text cells as numbers and words."""
+    cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    coded = pc.ascii_trim_whitespace(cells).dictionary_encode()
+    distinct = coded.dictionary
+    is_number = pc.match_substring_regex(distinct, _NUMBER.replace("MARK", decimal))
+    is_word = pc.and_not(pc.not_equal(distinct, ""), is_number)
+    numbers = words = None
+    if is_number.true_count:
+        spelt = pc.if_else(is_number, distinct, None)
+        numbers = (spelt if decimal == "." else pc.replace_substring(spelt, ",", ".")).cast(pa.float64())
+        numbers = numbers.take(coded.indices)
+    if is_word.true_count or numbers is None:
+        places = pc.if_else(is_word, pc.subtract(pc.cumulative_sum(is_word.cast(pa.int32())), 1), None)
+        words = pa.DictionaryArray.from_arrays(places.cast(pa.int32()).take(coded.indices), distinct.filter(is_word))
+    return numbers, words
+
+
+def joined(pieces: Sequence[Piece]) -> Column:
+    edges = np.cumsum([0, *(len(words if numbers is None else numbers) for numbers, words in pieces)])
+    spans = [slice(edges[k], edges[k + 1]) for k in range(len(pieces))]
+    column = Column(np.broadcast_to(np.nan, edges[-1]))
+    if any(numbers is not None for numbers, _ in pieces):
+        column.numbers = np.empty(edges[-1])
+        for span, (numbers, _) in zip(spans, pieces, strict=True):
+            column.numbers[span] = np.nan if numbers is None else numbers.to_numpy(zero_copy_only=False)
+    wordy = [(span, words) for span, (_, words) in zip(spans, pieces, strict=True) if words and len(words.dictionary)]
+    if wordy:
+        chunks = pa.chunked_array([words for _, words in wordy]).unify_dictionaries().chunks
+        column.words = chunks[0].dictionary
+        column.codes = np.full(edges[-1], -1, np.int8 if len(column.words) < 128 else np.int32)
+        for (span, _), chunk in zip(wordy, chunks, strict=True):
+            column.codes[span] = chunk.indices.fill_null(-1).to_numpy()
+    return column
+
+
+def of_objects(cells: Sequence[Any], decimal: str) -> Column:
+    """From a workbook's cells or a DataFrame's objects, where a number need not be spelt at all."""
+    is_number = [isinstance(cell, float | int) and not isinstance(cell, bool) for cell in cells]
+    text = [None if number or cell is None else str(cell) for cell, number in zip(cells, is_number, strict=True)]
+    column = joined([split(pa.array(text, pa.string()), decimal)])
+    column.numbers = np.array(column.numbers)
+    column.numbers[is_number] = [cell for cell, number in zip(cells, is_number, strict=True) if number]
+    return column

@@ -1,0 +1,80 @@
+"""Tables that come with types: DataFrames, arrays and Parquet files."""
+
+from __future__ import annotations
+
+import json
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api import types
+
+from fdframe.errors import DataError
+from fdframe.reading import limits
+from fdframe.reading.choices import Choices, Log
+from fdframe.reading.columns import Column, Grid, joined, of_objects, split
+
+
+def read_parquet(stream: IO[bytes], choices: Choices, log: Log) -> Grid:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(stream)
+        about = file.metadata
+        limits.check_shape(about.num_rows, about.num_columns)
+        limits.check_bytes(sum(about.row_group(k).total_byte_size for k in range(about.num_row_groups)))
+        frame = file.read().to_pandas(split_blocks=True, self_destruct=True)
+        # pandas keeps a frame's attrs, and so its units, in the file's own metadata.
+        if stored := (about.metadata or {}).get(b"PANDAS_ATTRS"):
+            frame.attrs = json.loads(stored)
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise DataError(f"the Parquet file cannot be opened ({error}); copy or export it again") from None
+    grid = read_frame(frame, choices, log)
+    log.how["format"] = "Parquet"
+    return grid
+
+
+def read_array(array: Any, choices: Choices, log: Log) -> Grid:
+    if array.ndim not in (1, 2):
+        raise DataError(f"an array must be rows x tags, but its shape is {array.shape}; give several runs as a list")
+    grid = read_frame(pd.DataFrame(array, copy=False), choices, log)
+    log.how["format"] = "array"
+    return grid
+
+
+def read_frame(frame: pd.DataFrame, choices: Choices, log: Log) -> Grid:
+    limits.check_shape(*frame.shape)
+    log.how["format"] = "DataFrame"
+    if frame.empty:
+        raise DataError("it is empty; give a table with rows and columns")
+    units = frame.attrs.get("units")
+    units = {str(tag).strip(): str(unit) for tag, unit in units.items() if unit} if isinstance(units, dict) else {}
+    levels = [frame.index.get_level_values(k) for k in range(frame.index.nlevels)]
+    labels = [(level.name or "", level.to_series()) for level in levels if level.name or level.dtype.kind not in "iuf"]
+    columns = []
+    for name, cells in [*labels, *frame.items()]:
+        column = column_of(cells, choices.decimal or ".")
+        column.name = (".".join(map(str, name)) if isinstance(name, tuple) else str(name)).strip()
+        column.unit = units.get(column.name, "")
+        columns.append(column)
+    return Grid(columns, decimal=choices.decimal)
+
+
+def column_of(cells: pd.Series[Any], decimal: str) -> Column:
+    nothing = np.broadcast_to(np.nan, len(cells))
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        cells = cells.dt.to_timestamp()
+    if cells.dtype.kind == "m":
+        return Column(nothing, stamps=pd.DatetimeIndex(pd.Timestamp(0) + pd.TimedeltaIndex(cells)))
+    if cells.dtype.kind == "M":
+        return Column(nothing, stamps=pd.DatetimeIndex(cells))
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        words = pa.array([str(word) for word in cells.cat.categories], pa.string())
+        return Column(nothing, cells.cat.codes.to_numpy(), words, is_states=True)
+    if types.is_numeric_dtype(cells) and cells.dtype.kind != "c":
+        return Column(cells.to_numpy(float, na_value=np.nan))
+    if isinstance(cells.dtype, pd.StringDtype):
+        pieces = (cells.iloc[start : start + 1_000_000] for start in range(0, len(cells), 1_000_000))
+        return joined([split(pa.array(piece).cast(pa.string()), decimal) for piece in pieces])
+    return of_objects(cells.astype(object).where(cells.notna(), None).tolist(), decimal)

@@ -10,7 +10,7 @@ from fdframe.plugin import Floats, Ints
 
 BLOCK = 256
 TINY = 1e-12
-NEGLIGIBLE = -12.0
+NEGLIGIBLE = -8.0
 """A component whose log density is this far under the best one's takes no share of the row."""
 _FAST = {"reassoc", "contract", "arcp", "nsz"}
 
@@ -112,17 +112,17 @@ def squared_distances(values: Floats, means: Floats, whiteners: Floats) -> Float
 
 @njit(cache=True, fastmath=_FAST)  # type: ignore[untyped-decorator]
 def tally(
-    values: Floats, weights: Floats, logs: Floats, background: float, means: Floats
-) -> tuple[Floats, Floats, Floats, Floats, Ints, Floats]:
+    values: Floats, weights: Floats, logs: Floats, trust: Floats, background: float, means: Floats
+) -> tuple[Floats, Floats, Floats, Floats, Floats, Ints, Floats]:
     """Share each row among the components by ``logs`` (components x rows), unless the ``background`` is likelier.
 
-    Gives each component's rows, and their sum and scatter about ``means``; the products of the components'
-    shares; and each row's likeliest component and its log density there.
+    Gives each component's rows; their count, sum and scatter about ``means`` when weighted by ``trust``; the
+    products of the components' shares; and each row's likeliest component and its log density there.
     """
     (rows, width), count = values.shape, len(logs)
     sizes, sums, scatters = np.zeros(count), np.zeros((count, width)), np.zeros((count, width, width))
     overlaps, labels, best = np.zeros((count, count)), np.zeros(rows, np.int64), np.full(rows, -np.inf)
-    takers, shares, offset = np.empty(count, np.int64), np.empty(count), np.empty(width)
+    masses, takers, shares, offset = np.zeros(count), np.empty(count, np.int64), np.empty(count), np.empty(width)
     for i in range(count):
         for j in range(rows):
             if logs[i, j] > best[j]:
@@ -138,11 +138,11 @@ def tally(
                 taken += 1
         for place in range(taken):
             i, share = takers[place], weights[j] * shares[place] / total
-            if shares[place] < 1e-3:
-                continue
             sizes[i] += share
             for other in range(taken):
                 overlaps[i, takers[other]] += share * shares[other] / total
+            share *= trust[i, j]
+            masses[i] += share
             for k in range(width):
                 offset[k] = values[j, k] - means[i, k]
                 sums[i, k] += share * offset[k]
@@ -150,4 +150,4 @@ def tally(
                 gain = share * offset[k]
                 for axis in range(width):
                     scatters[i, k, axis] += gain * offset[axis]
-    return sizes, sums, scatters, overlaps, labels, best
+    return sizes, masses, sums, scatters, overlaps, labels, best

@@ -1,4 +1,4 @@
-"""The clusterer to rely on: a Gaussian mixture that finds its own count, and keeps small classes."""
+"""The clusterer to rely on: a mixture that finds its own count, and keeps small classes."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from fdframe.numerics.moments import chunks
 from fdframe.plugin import Clusterer, Context, Figure, Floats, Ints, Table, counted, setting
 from fdframe_plugins.ca_s.competition import Partition, spread_centres
 from fdframe_plugins.ca_s.fuzzy import MOST_CLUSTERS, CaS
-from fdframe_plugins.ca_s.gaussians import Candidate, Gaussians, Sample
+from fdframe_plugins.ca_s.components import Candidate, Components, Sample
 from fdframe_plugins.ca_s.history import by_iteration
-from fdframe_plugins.ca_s.ridges import clusters_of
+from fdframe_plugins.ca_s.valleys import clusters_of
 from fdframe_plugins.ca_s.search import Search
 from fdframe_plugins.ca_s.space import Space, resolutions
 
@@ -22,7 +22,7 @@ REACH = 1.5
 
 @attrs.frozen
 class Mixture:
-    """Refines a first partition into Gaussian components, whose count is chosen by the integrated likelihood."""
+    """Refines a first partition into Gaussian or Student components, whose count is chosen by the integrated likelihood."""
 
     start: Clusterer | None = setting(CaS(), "Gives a partition to start from, beside one by k-means++.")
     most: int = setting(20, "The most components. A cluster may take several.", at_least=1, at_most=MOST_CLUSTERS)
@@ -40,21 +40,24 @@ class Mixture:
 
         search = Search(sample(rows), self.most)
         best = search.best_from(self._starts(search.sample.values, data.take(rows), rng, context))
+        seen = search.sample
         if len(rows) < len(data):
             # A rare class slips through a random sample. So sample each component, and the rows that fit none.
-            labels, distances, _ = _place(data.values, space, best.gaussians)
-            labels[distances > _chi2(best.gaussians, 1 / len(data))] = len(best.gaussians)
+            labels, distances, _ = _place(data.values, space, best.components)
+            far = 1 if best.components.freedom == np.inf else SAMPLE_ROWS / 20  # A heavy tail can hide a class.
+            labels[distances > best.components.beyond(far / len(data))] = len(best.components)
             rows, weights = _by_stratum(labels, rng)
             search = Search(sample(rows), self.most, search.history)
-            starts = [labels[rows], np.where(labels[rows] < len(best.gaussians), labels[rows], -1)]
+            starts = [labels[rows], np.where(labels[rows] < len(best.components), labels[rows], -1)]
             best = search.best_from(starts)
-            best = Sample.of(search.sample.values, self.smallest, weights).polish(best.gaussians, 3)
-        clusters = clusters_of(best.gaussians)
-        if len(best.gaussians) >= self.most > 1:
+            seen = Sample.of(search.sample.values, self.smallest, weights)
+            best = attrs.evolve(seen, freedom=best.components.freedom).polish(best.components, 3)
+        clusters = clusters_of(best, seen)
+        if len(best.components) >= self.most > 1:
             context.note(f"mixture used all of its {counted(self.most, 'component')}; raise most to look for more.")
         outside = space.place(data.values[rows])[1][best.claimed >= 0].max(initial=0)
-        reach = _reach(best, search.sample.values)
-        return FittedMixture(space, best.gaussians, clusters, reach, 4 * outside + 1e-3, np.array(search.history))
+        reach = _reach(best, seen.values)
+        return FittedMixture(space, best.components, clusters, reach, 4 * outside + 1e-3, np.array(search.history))
 
     def _starts(self, values: Floats, rows: Table, rng: np.random.Generator, context: Context) -> list[Ints]:
         count = max(min(self.most, len(values) // (4 * self.smallest)), 1)
@@ -74,33 +77,27 @@ def _by_stratum(strata: Ints, rng: np.random.Generator) -> tuple[Ints, Floats]:
     return np.concatenate(drawn), np.concatenate(weights)
 
 
-def _chi2(gaussians: Gaussians, share: float) -> float:
-    """The squared distance that this share of a component's rows lie beyond."""
-    from scipy.special import chdtri
-
-    return float(chdtri(gaussians.means.shape[1], share))
-
-
 def _reach(best: Candidate, values: Floats) -> Floats:
-    labels, distances = best.gaussians.place(values[best.claimed >= 0])
-    farthest = np.full(len(best.gaussians), _chi2(best.gaussians, 1e-6))
+    labels, distances = best.components.place(values[best.claimed >= 0])
+    gaussian = attrs.evolve(best.components, freedom=np.inf)  # Student's own quantile would reach over everything.
+    farthest = np.full(len(best.components), gaussian.beyond(1e-6))
     np.maximum.at(farthest, labels, distances)
     return REACH**2 * farthest
 
 
-def _place(values: Floats, space: Space, gaussians: Gaussians) -> tuple[Ints, Floats, Floats]:
+def _place(values: Floats, space: Space, components: Components) -> tuple[Ints, Floats, Floats]:
     """Each row's component, and its squared distances from that and from the space."""
     labels, distances, outside = np.empty(len(values), np.int64), np.empty(len(values)), np.empty(len(values))
-    for rows in chunks(len(values), values.shape[1] + len(gaussians)):
+    for rows in chunks(len(values), values.shape[1] + len(components)):
         within, outside[rows] = space.place(values[rows])
-        labels[rows], distances[rows] = gaussians.place(within)
+        labels[rows], distances[rows] = components.place(within)
     return labels, distances, outside
 
 
 @attrs.frozen(eq=False)
 class FittedMixture:
     space: Space
-    gaussians: Gaussians
+    components: Components
     clusters: Ints
     """The cluster of each component."""
     reach: Floats
@@ -110,7 +107,7 @@ class FittedMixture:
     """For each mixture that the search visited: its count of components, and its ICL a row."""
 
     def assign(self, table: Table, /) -> Ints:
-        labels, distances, outside = _place(table.values, self.space, self.gaussians)
+        labels, distances, outside = _place(table.values, self.space, self.components)
         return np.where((distances <= self.reach[labels]) & (outside <= self.reach_outside), self.clusters[labels], -1)
 
     def figures(self) -> list[Figure]:

@@ -30,14 +30,19 @@ from fdframe.plugin import (
     setting,
     suggest,
 )
+from fdframe_plugins.ca_s.drift import slices_among
 from fdframe_plugins.ca_s.mixture import Mixture
 from fdframe_plugins.ca_s.modes import NO_MODE, FittedPerMode, Mode, Outline, Sorter
 from fdframe_plugins.ca_s.ramps import ramps_among, stays
 
+Fitted = FittedPerMode | HeldOut[FittedPerMode, Score]
+
 FEWEST_ROWS = 50
 FEWEST_SCORES = 10
-MOST_LEFT_OUT = 0.25
-"""With a larger share of the rows in no mode that can be fitted, the plant has no modes to speak of."""
+MOST_LEFT_OUT, MOST_SPLINTERED = 0.25, 0.08
+"""With a larger share of the rows in one or two modes too small to fit, or in more, the modes are of no use."""
+MOST_DRIFTING = 0.3
+"""Nor are they with a larger share in slices of a drift."""
 RARE = 0.05
 """A mode with a smaller share of the rows, all in one period, is pointed out."""
 SLOWER = 1.5
@@ -56,13 +61,16 @@ class PerMode:
     )
     calibration: Calibration | None = setting(None, "Sets each mode's limit. By default, folds of its own rows.")
 
-    def fit(self, data: Table, context: Context, /) -> FittedPerMode | HeldOut[FittedPerMode, Score]:
+    def fit(self, data: Table, context: Context, /) -> Fitted:
         sorter = self._sorter(data, context)
-        clusters = sorter.clusters(data)
-        ramps = ramps_among(clusters, sorter.view(data).values, data.starts)
+        clusters, seen = sorter.clusters(data), sorter.view(data).values
+        ramps = ramps_among(clusters, seen, data.starts)
         steady = [int(one) for one in np.unique(clusters) if one >= 0 and one not in ramps]
+        work = _Work.on(self, data, context)
+        if np.isin(clusters, slices_among(clusters, seen, steady)).mean() > MOST_DRIFTING:
+            context.note("The clusters are stretches of a slow drift, not modes, so one detector watches all rows.")
+            return work.as_one(sorter)
         fewest = self.fewest_rows or max(FEWEST_ROWS, 2 * len(data.tags))
-        work = _Work(self, data, context, mean_and_spread(data.values)[1], np.full(len(data), np.nan))
         mode_of, unfit = {}, {}
         for cluster in context.each("Fitting modes", steady):
             rows = clusters == cluster
@@ -74,29 +82,25 @@ class PerMode:
             except FitError as error:
                 unfit[cluster] = str(error)
         known = np.isin(clusters, [*mode_of, *ramps])
-        longest = 0
-        if not mode_of or known.mean() < 1 - MOST_LEFT_OUT:
+        if not mode_of or 1 - known.mean() > (MOST_LEFT_OUT if len(unfit) < 3 else MOST_SPLINTERED):
             if len(steady) > 1:
                 context.warn(
-                    f"{100 - 100 * known.mean():.0f}% of the training rows are in modes too small to fit, so one "
-                    "detector watches all modes. Train on a longer period, or name the tags that set the mode in by."
+                    f"{100 - 100 * known.mean():.0f}% of the training rows are in modes too small to fit "
+                    f"({listing(_periods(data, ~known), 4)}), so one detector watches all rows. "
+                    "Train on a longer period, or name the tags that set the mode in by."
                 )
-            work = _Work(self, data, context, work.overall, np.full(len(data), np.nan))
-            sorter, mode_of = attrs.evolve(sorter, clusterer=None), {0: work.add(*np.ones((2, len(data)), bool))}
-        else:
-            _report(data, clusters, mode_of, unfit, context)
-            if ramps:
-                # Ramps are too few and too varied to fit on alone, so their detector learns from every mode too.
-                ramping = np.isin(clusters, ramps)
-                mode_of |= dict.fromkeys(ramps, work.add(known, ramping))
-                longest = int(SLOWER * stays(ramping, data.starts, 0).max()) + 2
-                context.note(
-                    f"Mode {len(work.modes) - 1} is the ramps between the others ({counted(int(ramping.sum()), 'row')})."
-                    f" A stay there of over {longest} rows is an exceedance."
-                )
-        no_mode = np.nan if context.is_trial else NO_MODE
-        fitted = FittedPerMode(sorter, mode_of, tuple(work.modes), longest, work.columns, no_mode)
-        return fitted if np.isnan(work.held_out).all() else HeldOut(fitted, Score(work.held_out))
+            return _Work.on(self, data, context).as_one(sorter)
+        _report(data, clusters, mode_of, unfit, context)
+        if not ramps:
+            return work.result(sorter, mode_of)
+        # Ramps are too few and too varied to fit on alone, so their detector learns from every mode too.
+        ramping = np.isin(clusters, ramps)
+        number, longest = work.add(known, ramping), int(SLOWER * stays(ramping, data.starts, 0).max()) + 2
+        context.note(
+            f"Mode {number} is the ramps between the others ({counted(int(ramping.sum()), 'row')}). "
+            f"A stay there of over {longest} rows is an exceedance."
+        )
+        return work.result(sorter, mode_of | dict.fromkeys(ramps, number), longest)
 
     def _sorter(self, data: Table, context: Context) -> Sorter:
         absent = [tag for tag in self.by if tag not in data.tags]
@@ -121,6 +125,20 @@ class _Work:
     held_out: Floats
     modes: list[Mode] = attrs.Factory(list)
     columns: dict[str, bool] = attrs.Factory(dict)
+
+    @classmethod
+    def on(cls, settings: PerMode, data: Table, context: Context) -> _Work:
+        return cls(settings, data, context, mean_and_spread(data.values)[1], np.full(len(data), np.nan))
+
+    def result(self, sorter: Sorter, mode_of: dict[int, int], longest_ramp: int = 0) -> Fitted:
+        no_mode = np.nan if self.context.is_trial else NO_MODE
+        fitted = FittedPerMode(sorter, mode_of, tuple(self.modes), longest_ramp, self.columns, no_mode)
+        return fitted if np.isnan(self.held_out).all() else HeldOut(fitted, Score(self.held_out))
+
+    def as_one(self, sorter: Sorter) -> Fitted:
+        """All rows as one mode, which no row can leave."""
+        every = np.ones(len(self.data), bool)
+        return self.result(attrs.evolve(sorter, clusterer=None), {0: self.add(every, every)})
 
     def add(self, learn_from: Bools, members: Bools) -> int:
         """Fits a detector on some rows, sets its limit on the ``members`` among them, and gives the mode's number."""

@@ -5,10 +5,11 @@ import numpy as np
 from fdframe.plugin import Bools, Floats, Ints
 
 THROUGH = 0.7
-"""A ramp has at least this share of its rows in visits that come from one cluster and go on to another."""
+"""A ramp has at least this share of its rows on the way from one resting cluster to another."""
 TREND = 0.5
-"""And a straight line in time through each visit holds this share of its variance, unless the visits are brief."""
-BRIEF = 4
+"""A cluster moves if straight lines in time, one through each visit, hold this share of some tag's variance."""
+BRIEF = 30
+"""A cluster that is visited for fewer rows, and far more briefly than is usual, is not one in which the plant rests."""
 
 
 def visits(labels: Ints, starts: Bools) -> tuple[Ints, Ints]:
@@ -20,19 +21,26 @@ def visits(labels: Ints, starts: Bools) -> tuple[Ints, Ints]:
 def ramps_among(labels: Ints, values: Floats, starts: Bools) -> list[int]:
     """The clusters that are ways from one mode to another. Rows that are not in time order have none."""
     firsts, lengths = visits(labels, starts)
-    visited = labels[firsts]
-    through = np.r_[-2, visited[:-1]] != np.r_[visited[1:], -2]
+    visited, usual = labels[firsts], _stay(lengths)
+    moves = {}
+    for cluster in np.unique(visited[visited >= 0]).tolist():
+        own = lengths[visited == cluster]
+        if 2 * _stay(own) < usual:
+            trend = _trend(values[labels == cluster], own) > TREND
+            if trend or _stay(own) < min(BRIEF, usual / 10):
+                moves[cluster] = trend
+    resting = ~np.isin(visited, [-1, *moves])
+    passage = np.cumsum(resting)  # Visits between the same two rests share a number.
+    rests = visited[resting]
+    through = np.r_[False, rests[1:] != rests[:-1], False][passage]
     found = []
-    for cluster in np.unique(visited[visited >= 0]):
+    for cluster, trend in moves.items():
         own = visited == cluster
-        if lengths[own & through].sum() < THROUGH * lengths[own].sum() or _stay(lengths[~own]) < 2 * _stay(
-            lengths[own]
-        ):
-            continue
-        brief = own.sum() >= 3 and _stay(lengths[own]) <= BRIEF and _stay(lengths[~own]) > 10 * BRIEF
-        if brief or _trend(values[labels == cluster], lengths[own]) > TREND:
-            found.append(int(cluster))
-    return found if _stay(lengths) > 2 * BRIEF else []
+        # One still stretch between two modes is no ramp: it may be the fault that made the plant change load.
+        recurs = len(np.unique(passage[own & through])) > 1
+        if (trend or recurs) and lengths[own & through].sum() >= THROUGH * lengths[own].sum():
+            found.append(cluster)
+    return found
 
 
 def _stay(lengths: Ints) -> float:
@@ -41,13 +49,14 @@ def _stay(lengths: Ints) -> float:
 
 
 def _trend(values: Floats, lengths: Ints) -> float:
-    """The share of the variance along the rows' widest direction that a slope within each visit explains."""
+    """The largest share of a column's variance that a slope within each visit explains, beyond what chance would."""
     centred = values - values.mean(axis=0)
-    line = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
-    visit = np.repeat(np.arange(len(lengths)), lengths)
-    time = np.arange(len(line)) - (np.cumsum(lengths) - (lengths + 1) / 2)[visit]
-    explained = np.bincount(visit, time * line) ** 2 / np.maximum(np.bincount(visit, time**2), 0.5)
-    return float(explained.sum() / max(line @ line, 1e-300))
+    firsts = np.cumsum(lengths) - lengths
+    time = np.arange(len(values)) - np.repeat(firsts + (lengths - 1) / 2, lengths)
+    squares = np.maximum(np.add.reduceat(time**2, firsts), 0.5)[:, None]
+    explained = (np.add.reduceat(time[:, None] * centred, firsts) ** 2 / squares).sum(axis=0)
+    chance = (np.count_nonzero(lengths > 1) + 2) / len(values)
+    return float(np.max(explained / np.maximum((centred**2).sum(axis=0), 1e-300))) - chance
 
 
 def stays(inside: Bools, starts: Bools, before: int) -> Ints:

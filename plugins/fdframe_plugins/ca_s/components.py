@@ -1,6 +1,8 @@
-"""A Gaussian mixture, its EM, and the criterion by which mixtures are compared."""
+"""A mixture of Gaussian or Student components, its EM, and the criterion by which mixtures are compared."""
 
 from __future__ import annotations
+
+import math
 
 import attrs
 import numpy as np
@@ -14,11 +16,13 @@ SETTLED = 1e-3
 
 
 @attrs.frozen(eq=False)
-class Gaussians:
+class Components:
     shares: Floats
     means: Floats
     whiteners: Floats
     """The inverses of the covariances' lower Cholesky factors."""
+    freedom: float
+    """Student's degrees of freedom: infinite for Gaussians."""
 
     def __len__(self) -> int:
         return len(self.shares)
@@ -27,7 +31,24 @@ class Gaussians:
     def peaks(self) -> Floats:
         """The log of each component's share times its density at its mean."""
         volumes = np.log(np.einsum("kii->ki", self.whiteners)).sum(axis=1)
-        return np.asarray(np.log(self.shares) + volumes - self.means.shape[1] / 2 * np.log(2 * np.pi))
+        half, nu = self.means.shape[1] / 2, self.freedom
+        tails = 0 if nu == math.inf else math.lgamma(nu / 2 + half) - math.lgamma(nu / 2) - half * math.log(nu / 2)
+        return np.asarray(np.log(self.shares) + volumes - half * math.log(2 * math.pi) + tails)
+
+    def fall(self, distances: Floats) -> Floats:
+        """How far the log density is under its peak at these squared distances."""
+        if self.freedom == math.inf:
+            return distances / 2
+        return np.asarray((self.freedom + self.means.shape[1]) / 2 * np.log(1 + distances / self.freedom))
+
+    def beyond(self, share: float) -> float:
+        """The squared distance that this share of a component's rows lie beyond."""
+        from scipy.special import chdtri, fdtri
+
+        width = self.means.shape[1]
+        return float(
+            chdtri(width, share) if self.freedom == math.inf else width * fdtri(width, self.freedom, 1 - share)
+        )
 
     def distances(self, values: Floats) -> Floats:
         """Components x rows: squared Mahalanobis distances."""
@@ -35,25 +56,24 @@ class Gaussians:
 
         return np.asarray(squared_distances(np.require(values, float, ["C", "W"]), self.means, self.whiteners))
 
-    def logs(self, values: Floats) -> Floats:
-        """Components x rows: ``ln(share Normal(x; mean, covariance))``."""
-        logs = self.distances(values)
-        logs *= -0.5
-        logs += self.peaks[:, None]
-        return logs
+    def weigh(self, values: Floats) -> tuple[Floats, Floats]:
+        """Components x rows: ``ln(share density)``, and the weight that EM gives the row, which falls in a tail."""
+        distances = self.distances(values)
+        trust = np.ones(distances.shape) if self.freedom == math.inf else 1 / (1 + distances / self.freedom)
+        return self.peaks[:, None] - self.fall(distances), trust
 
     def place(self, values: Floats) -> tuple[Ints, Floats]:
         """Each row's likeliest component, and its squared distance from it."""
         distances = self.distances(values)
-        labels = (distances - 2 * self.peaks[:, None]).argmin(axis=0)
+        labels = (self.fall(distances) - self.peaks[:, None]).argmin(axis=0)
         return labels, distances[labels, np.arange(len(labels))]
 
 
-def estimate(sizes: Floats, means: Floats, scatters: Floats, rows: float) -> tuple[Gaussians, float]:
+def estimate(sizes: Floats, means: Floats, scatters: Floats, rows: float, freedom: float) -> tuple[Components, float]:
     """The components with these sums, and the penalty for their parameters.
 
-    A component has a covariance of its own only if its rows pay for one. Otherwise it takes the pooled shape at
-    its own scale, so a class needs no more rows than there are columns.
+    A component has a covariance of its own only if its rows pay for one. Otherwise it takes the pooled shape or a
+    round one, at its own scale, so a class needs no more rows than there are columns.
     """
     width, n = means.shape[1], sizes[:, None, None]
     eye, entries = np.eye(width), width * (width + 1) / 2
@@ -63,22 +83,26 @@ def estimate(sizes: Floats, means: Floats, scatters: Floats, rows: float) -> tup
         floor = (FLOOR + 1e-13 * np.trace(shape)) * eye
         traces = np.einsum("ij,kij->k", np.linalg.inv(shape + floor), scatters)[:, None, None]
         scales = (traces / width + 1) / (n + 1)
-    forms = np.stack([scales * shape, (scatters + scales * shape) / (n + 1)])
+    round_ = (np.einsum("kii->k", scatters)[:, None, None] + scales * np.trace(shape)) / (n + 1) / width * eye
+    forms = np.stack([scales * shape, round_, (scatters + (scales * shape + round_) / 2) / (n + 1)])
     forms += (FLOOR + 1e-13 * np.einsum("fkii->fk", forms))[..., None, None] * eye
     whiteners = np.tril(np.linalg.inv(np.linalg.cholesky(forms)))
     misfits = np.sum(whiteners @ scatters * whiteners, axis=(2, 3))
     misfits -= 2 * sizes * np.log(np.einsum("fkii->fki", whiteners)).sum(axis=2)
     price = (entries - 1) * np.log(rows)
-    own = (misfits[1] + price < misfits[0]) & (sizes > width + 1)
-    penalty = len(sizes) * (width + 2) * np.log(rows) + price * (own.sum() + (not own.all()))
-    return Gaussians(sizes / sizes.sum(), means, np.where(own[:, None, None], whiteners[1], whiteners[0])), penalty
+    misfits[2] += np.where(sizes > width + 1, price, np.inf)
+    form = misfits.argmin(axis=0)
+    if misfits[1:].min(axis=0).sum() < misfits.min(axis=0).sum() + price:  # The pooled shape has its price too.
+        form = 1 + misfits[1:].argmin(axis=0)
+    penalty = len(sizes) * (width + 2) * np.log(rows) + price * (np.sum(form == 2) + np.any(form == 0))
+    return Components(sizes / sizes.sum(), means, whiteners[form, np.arange(len(form))], freedom), penalty
 
 
 @attrs.frozen(eq=False)
 class Candidate:
     """A mixture, with what it makes of the rows that it was fitted on."""
 
-    gaussians: Gaussians
+    components: Components
     icl: float
     """The integrated completed likelihood, ``-2 sum(max(logs)) + parameters ln(rows)``. Lower is better."""
     labels: Ints
@@ -99,6 +123,7 @@ class Sample:
     smallest: int
     background: float
     """The log density of one stray row anywhere in the data's box. A row that is less likely shapes no component."""
+    freedom: float = math.inf
 
     @classmethod
     def of(cls, values: Floats, smallest: int, weights: Floats | None = None) -> Sample:
@@ -109,33 +134,32 @@ class Sample:
     def take(self, rows: Ints) -> Sample:
         return attrs.evolve(self, values=self.values[rows], weights=self.weights[rows])
 
-    def polish(self, start: Ints | Gaussians, iterations: int = 30) -> Candidate:
+    def polish(self, start: Ints | Components, iterations: int = 30) -> Candidate:
         """EM from a mixture, or from hard labels in which -1 is no cluster. Components too small are dropped."""
         from fdframe_plugins.ca_s.loops import tally
 
-        if isinstance(start, Gaussians):
-            logs, means = start.logs(self.values), start.means
+        if isinstance(start, Components):
+            (logs, trust), means = start.weigh(self.values), start.means
         else:
             member = np.unique(start[start >= 0])[:, None] == start
-            logs, means = np.where(member, np.inf, -np.inf), member @ self.values / member.sum(axis=1)[:, None]
-            logs = np.minimum(logs, self.background + 1)
-        sizes, sums, scatters, *_ = tally(self.values, self.weights, logs, self.background, means)
+            logs, trust = np.where(member, self.background + 1, -np.inf), np.ones(member.shape)
+            means = member @ self.values / member.sum(axis=1)[:, None]
+        sizes, *sums = tally(self.values, self.weights, logs, trust, self.background, means)[:4]
         before = -np.inf
         for _ in range(iterations):
             kept = sizes >= min(self.smallest - 0.5, sizes.max())
-            sizes = np.maximum(sizes[kept], 1e-9)
-            shifts = sums[kept] / sizes[:, None]
-            scatters = scatters[kept] - sizes[:, None, None] * shifts[:, :, None] * shifts[:, None, :]
-            gaussians, penalty = estimate(sizes, means[kept] + shifts, scatters, self.rows)
-            logs, means = gaussians.logs(self.values), gaussians.means
-            sizes, sums, scatters, overlaps, labels, best = tally(
-                self.values, self.weights, logs, self.background, means
-            )
+            sizes, masses = np.maximum(sizes[kept], 1e-9), np.maximum(sums[0][kept], 1e-300)
+            shifts = sums[1][kept] / masses[:, None]
+            covariances = sums[2][kept] / masses[:, None, None] - shifts[:, :, None] * shifts[:, None, :]
+            scatters = sizes[:, None, None] * covariances
+            components, penalty = estimate(sizes, means[kept] + shifts, scatters, self.rows, self.freedom)
+            (logs, trust), means = components.weigh(self.values), components.means
+            sizes, *sums, overlaps, labels, best = tally(self.values, self.weights, logs, trust, self.background, means)
             now = float(self.weights @ np.maximum(best, self.background))
             if abs(now - before) < SETTLED * self.weights.sum() and sizes.min() >= self.smallest - 0.5:
                 break
             before = now
         norms = np.sqrt(np.diag(overlaps)) + 1e-150
         return Candidate(
-            gaussians, penalty - 2 * now, labels, best - self.background, overlaps / np.outer(norms, norms)
+            components, penalty - 2 * now, labels, best - self.background, overlaps / np.outer(norms, norms)
         )

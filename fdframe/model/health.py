@@ -48,19 +48,19 @@ class Health:
 
     @classmethod
     def fit(cls, values: Floats) -> Health:
-        low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
-        stops = np.full((2, len(low)), np.nan)
+        low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+        # A position in per cent that travels near 0 or 100 may come to rest there.
+        ends, full = np.array([low, high]), np.array([[0.0], [100.0]])
+        stops = np.where((low >= 0) & (high <= 100) & (np.abs(full - ends) <= high - low), full, np.nan)
         longest, holds = np.ones(len(low), np.int64), np.zeros(len(low), bool)
-        for j, column in enumerate(values.T):
-            column = column[~np.isnan(column)]
+        for j in np.flatnonzero((values[1:] == values[:-1]).any(axis=0) | np.isnan(values.sum(axis=0))):
+            column = values[~np.isnan(values[:, j]), j]
             firsts = np.flatnonzero(np.r_[True, column[1:] != column[:-1]])
             lengths, levels = np.diff(firsts, append=len(column)), column[firsts]
             near = NEAR_STOP * (high[j] - low[j])
-            for side, (end, full) in enumerate([(low[j], 0.0), (high[j], 100.0)]):
+            for side, end in enumerate(ends[:, j]):
                 if lengths[np.abs(levels - end) <= near].max() >= 3:
                     stops[side, j] = end
-                elif low[j] >= 0 and high[j] <= 100 and abs(full - end) <= high[j] - low[j]:
-                    stops[side, j] = full  # A position in per cent, which travels near this stop.
             moving = lengths[~(np.abs(levels - stops[:, j, None]) <= near).any(axis=0)]
             longest[j] = moving.max(initial=1)
             # Set points, switches and slow analysers hold their value by nature.

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from fdframe.contract.protocols import Context
-from fdframe.contract.table import Floats, Table
+from fdframe.contract.table import Floats, Table, has_nan
 from fdframe.errors import DataError, counted, listing
 from fdframe.model.twins import Twins, find_twins
 from fdframe.numerics.moments import varying
@@ -34,7 +34,9 @@ class Inventory:
     ) -> Inventory:
         """Sort the tags of ``data``. ``left_out`` holds the columns that never reached it."""
         reasons, constants = dict(left_out), {}
-        present = len(data) - np.isnan(data.values).sum(axis=0)
+        present = np.full(len(data.tags), len(data))
+        if has_nan(data.values):
+            present -= np.isnan(data.values).sum(axis=0)
         for j, (tag, varies) in enumerate(zip(data.tags, varying(data.values), strict=True)):
             if not present[j]:
                 reasons[tag] = "empty"

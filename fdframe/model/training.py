@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from fdframe.contract.protocols import Context, HeldOut
-from fdframe.contract.table import Table
+from fdframe.contract.table import Table, has_nan
 from fdframe.errors import DataError, FitError, counted, listing
 from fdframe.model import steps
 from fdframe.model.clock import SAME_STEP, Clock, ClockState, is_timed, spoken, usual_step
@@ -160,6 +160,8 @@ def _gather(
 def _complete(data: Table, inventory: Inventory, context: Context) -> tuple[Table, Relations]:
     """The modelled tags with no cell missing: rows that lack most are dropped, and the rest filled."""
     data = attrs.evolve(data, values=inventory.merge(data.values)[0], tags=inventory.modelled)
+    if not has_nan(data.values):
+        return data, Relations.fit(data.values)
     missing = np.isnan(data.values)
     if (sparse := too_few(missing)).any():
         context.note(f"Left out {counted(int(sparse.sum()), 'row')} in which over half the tags are missing.")

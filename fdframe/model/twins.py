@@ -35,10 +35,10 @@ class Twins:
 
 def find_twins(values: Floats) -> tuple[Twins, ...]:
     """The groups among columns that all vary. Twins may differ in units, and in which cells are missing."""
-    sample = values[:: max(len(values) // 2000, 1)]
+    sample = values[:: max(len(values) // 500, 1)]
     present = ~np.isnan(sample)
     seen = present.astype(float)
-    z = np.where(present, sample - np.nanmean(values, axis=0), 0.0)
+    z = np.where(present, sample - np.fmax.reduce(sample, axis=0), 0.0)
     # The correlation of each pair over the rows that both have, as a first sieve.
     count, sums = np.maximum(seen.T @ seen, 1), z.T @ seen
     squares = (z * z).T @ seen - sums**2 / count

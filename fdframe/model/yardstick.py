@@ -10,13 +10,14 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from fdframe.contract.table import Bools, Floats, Table
-from fdframe.numerics.moments import ridge
+from fdframe.contract.table import Floats, Table
+from fdframe.numerics.moments import ridge, squared_norms
 from fdframe.numerics.relations import Relations
 
 WIDTHS = (1, 2, 4, 8, 16, 32, 64)
 """Longer windows are measured as the longest of these, since a model's own error does not average out."""
-SAMPLE_ROWS, STRETCH = 8192, 512
+SAMPLE_ROWS, STRETCH = 3072, 256
+"""A long table is sampled in evenly spaced stretches, down to so many rows, or eight for each tag."""
 FOLDS = 5
 DOUBT = 0.01
 """The share of normal windows in which some tag may pass each of its thresholds."""
@@ -38,34 +39,36 @@ class Yardstick:
 
     @classmethod
     def fit(cls, data: Table, relations: Relations) -> Yardstick:
-        if len(data) > SAMPLE_ROWS:
-            data = data.take(np.arange(len(data)) // STRETCH % -(-len(data) // SAMPLE_ROWS) == 0)
-        z = relations.standardize(data.values)
-        widths = [width for width in WIDTHS if 16 * width <= len(z)]
-        shifts: list[list[Floats]] = [[] for _ in widths]
-        swings: list[list[Floats]] = [[] for _ in widths]
-        for fold in np.array_split(np.arange(len(z)), FOLDS):
-            rest = np.delete(z, fold, axis=0)
-            centre = rest.mean(axis=0)
-            rest -= centre
-            precision = np.linalg.inv(rest.T @ rest / len(rest) + ridge(*rest.shape) * np.eye(len(centre)))
-            basis, _, variances = _slow_features(rest, np.delete(data.starts, fold), precision, widths)
-            features = (z[fold] - centre) @ basis
-            pulls = features @ basis.T / np.sqrt(np.diag(precision))
-            for place, width in enumerate(widths):
-                weights = basis / variances[place]
-                shifts[place].append((_means(features, width) @ weights.T) ** 2 / (weights * basis).sum(axis=1))
-                spread = _means(pulls**2, width) - _means(pulls, width) ** 2
-                swings[place].append(spread * width / max(width - 1, 1))
         from scipy.special import chdtri
 
-        chance = DOUBT / z.shape[1]
+        most = max(SAMPLE_ROWS, 8 * len(data.tags))
+        if len(data) > most:
+            data = data.take(np.arange(len(data)) // STRETCH % -(-len(data) // most) == 0)
+        z = np.ascontiguousarray(relations.standardize(data.values))
+        changes = np.diff(z, axis=0, prepend=z[:1]) * ~data.starts[:, None]
+        widths = [width for width in WIDTHS if 16 * width <= len(z)]
+        total, scatter, rough = z.sum(axis=0), z.T @ z, changes.T @ changes
+        shifts, swings = [], []
+        for fold in np.array_split(np.arange(len(z)), FOLDS):
+            held, rest = slice(fold[0], fold[-1] + 1), len(z) - len(fold)
+            centre, floor = (total - z[held].sum(axis=0)) / rest, ridge(rest, len(total))
+            covariance = (scatter - z[held].T @ z[held]) / rest - np.outer(centre, centre)
+            precision = np.linalg.inv(covariance + floor * np.eye(len(total)))
+            basis, _ = _slow_features(precision, (rough - changes[held].T @ changes[held]) / rest, floor)
+            features = z @ basis - centre @ basis
+            variances = _variances(np.delete(features, held, axis=0), basis, floor, len(widths))
+            shifts.append(_shift_gains(features[held], basis, variances))
+            swings.append(_swing_gains(features[held] @ basis.T / np.sqrt(np.diag(precision)), len(widths)))
+        floor, chance = ridge(*z.shape), DOUBT / len(total)
+        basis, roughness = _slow_features(relations.precision, rough / len(z), floor)
         # Where held-out windows are too few to show their tail, the Gaussian one stands in.
-        least_swings = [max(chdtri(max(w - 1, 1), chance) / max(w - 1, 1), LEAST_SWING) for w in widths]
+        least = [max(chdtri(max(w - 1, 1), chance) / max(w - 1, 1), LEAST_SWING) for w in widths]
         return cls(
-            *_slow_features(z, data.starts, relations.precision, widths),
-            np.array([_thresholds(np.vstack(gains), chdtri(1, chance)) for gains in shifts]),
-            np.array([_thresholds(np.vstack(gains), least) for gains, least in zip(swings, least_swings, strict=True)]),
+            basis,
+            roughness,
+            _variances(z @ basis, basis, floor, len(widths)),
+            np.array([_thresholds(np.vstack(gains), chdtri(1, chance)) for gains in zip(*shifts, strict=True)]),
+            np.array([_thresholds(np.vstack(gains), low) for low, *gains in zip(least, *swings, strict=True)]),
         )
 
     def for_mean(self, rows: int) -> tuple[Floats, Floats]:
@@ -77,28 +80,40 @@ class Yardstick:
         return _at(self.swings, rows)
 
 
-def _slow_features(z: Floats, starts: Bools, precision: Floats, widths: list[int]) -> tuple[Floats, Floats, Floats]:
+def _slow_features(precision: Floats, rough: Floats, floor: float) -> tuple[Floats, Floats]:
+    """The basis that whitens the levels and makes ``rough``, the changes' covariance, diagonal; and its roots."""
     root = np.linalg.cholesky((precision + precision.T) / 2)
-    changes = np.diff(z, axis=0)[~starts[1:]]
-    floor = ridge(*z.shape)
-    rough = changes.T @ changes / max(len(changes), 1) + 2 * floor * np.eye(z.shape[1])
-    squares, turn = np.linalg.eigh(root.T @ rough @ root)
-    basis = root @ turn
-    features = z @ basis
+    squares, turn = np.linalg.eigh(root.T @ (rough + 2 * floor * np.eye(len(rough))) @ root)
+    return root @ turn, np.sqrt(np.maximum(squares, 1e-12))
+
+
+def _means(values: Floats, count: int) -> list[Floats]:
+    """The means of windows of the first ``count`` widths. The longer ones overlap by half."""
+    means = [values]
+    for width in WIDTHS[1:count]:
+        halves, values = values, (values[:-1:2] + values[1::2]) / 2
+        means.append(values if width < 8 else (halves[:-1] + halves[1:]) / 2)
+    return means
+
+
+def _variances(features: Floats, basis: Floats, floor: float, count: int) -> Floats:
     # What the ridge stands for has not been seen, so it is not expected to average out.
     unseen = floor * (basis**2).sum(axis=0)
-    variances = np.array([np.maximum((_means(features, w) ** 2).mean(axis=0) + unseen, 0.25 / w) for w in widths])
-    variances[0] = 1
-    return basis, np.sqrt(np.maximum(squares, 1e-12)), variances
+    found = [squared_norms(means.T) / len(means) + unseen for means in _means(features, count)[1:]]
+    return np.maximum([np.ones(len(basis)), *found], 0.25 / np.array(WIDTHS[:count])[:, None])
 
 
-def _means(values: Floats, width: int) -> Floats:
-    """The means of windows that overlap by three quarters."""
-    if width == 1:
-        return values
-    total = np.vstack([np.zeros(values.shape[1]), np.cumsum(values, axis=0)])
-    stride = max(width // 4, 1)
-    return (total[width::stride] - total[:-width:stride]) / width
+def _shift_gains(features: Floats, basis: Floats, variances: Floats) -> list[Floats]:
+    """For each width, windows x tags: how much of a window's mean each tag alone explains."""
+    weights = [basis / variance for variance in variances]
+    means = _means(features, len(variances))
+    return [(mean @ one.T) ** 2 / (one * basis).sum(axis=1) for mean, one in zip(means, weights, strict=True)]
+
+
+def _swing_gains(pulls: Floats, count: int) -> list[Floats]:
+    """The same for a window's spread about its mean."""
+    moments = zip(WIDTHS, _means(pulls, count), _means(pulls**2, count), strict=False)
+    return [(square - mean**2) * width / max(width - 1, 1) for width, mean, square in moments]
 
 
 def _thresholds(gains: Floats, least: float) -> Floats:

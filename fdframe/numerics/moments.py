@@ -12,8 +12,11 @@ CHUNK_CELLS = 1 << 20
 
 def chunks(rows: int, columns: int) -> list[slice]:
     """Slices that cover ``rows`` in pieces of about ``CHUNK_CELLS``; one empty slice if there are none."""
-    size = max(CHUNK_CELLS // max(columns, 1) // 256, 1) * 256
-    return [slice(0, rows)] if rows <= size else [slice(at, min(at + size, rows)) for at in range(0, rows, size)]
+    most = max(CHUNK_CELLS // max(columns, 1), 256)
+    if rows <= most:
+        return [slice(0, rows)]
+    size = 128 * math.ceil(rows / (2 * math.ceil(rows / most / 2)) / 128)  # An even count, for threads to share.
+    return [slice(at, min(at + size, rows)) for at in range(0, rows, size)]
 
 
 def varying(values: Floats) -> Bools:
@@ -27,7 +30,7 @@ def mean_and_spread(values: Floats) -> tuple[Floats, Floats]:
     mean = values.mean(axis=0)
     squares = np.zeros(len(mean))
     for rows in chunks(*values.shape):
-        centred = values[rows] - mean
+        centred = scaled(values[rows], mean)
         squares += np.einsum("ij,ij->j", centred, centred)
     spread = np.sqrt(squares / max(len(values) - 1, 1))
     return mean, np.where(spread > 1e-15 * np.abs(mean), spread, 1.0)
@@ -38,7 +41,7 @@ def mean_and_covariance(values: Floats) -> tuple[Floats, Floats]:
     mean = values.mean(axis=0)
     scatter = np.zeros((len(mean), len(mean)))
     for rows in chunks(len(values), min(len(mean), 64)):
-        centred = values[rows] - mean
+        centred = scaled(values[rows], mean)
         scatter += centred.T @ centred
     return mean, scatter / max(len(values) - 1, 1)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from fdframe.contract.table import Bools, Floats
-from fdframe.numerics.moments import chunks, mean_and_covariance, mean_and_spread, ridge
+from fdframe.contract.table import Bools, Floats, has_nan
+from fdframe.numerics.moments import chunks, mean_and_covariance, mean_and_spread, ridge, scaled
 
 FOLDS = 5
 SAMPLE_ROWS = 40_000
@@ -23,9 +23,9 @@ class Relations:
     @classmethod
     def fit(cls, values: Floats) -> Relations:
         """Missing cells start at their column's mean, and a few rounds of refilling settle them."""
-        missing = np.isnan(values)
-        if not missing.any():
+        if not has_nan(values):
             return cls._of_complete(values)
+        missing = np.isnan(values)
         relations = cls._of_complete(np.where(missing, np.nanmean(values, axis=0), values))
         for _ in range(3):
             relations = cls._of_complete(relations.fill(values, missing))
@@ -39,7 +39,7 @@ class Relations:
         return cls(mean, spread, _inverse(covariance / np.outer(spread, spread), len(values)))
 
     def standardize(self, values: Floats) -> Floats:
-        return (values - self.mean) / self.spread
+        return scaled(values, self.mean, 1 / self.spread)
 
     def pulls(self, values: Floats) -> Floats:
         """``precision z``: over the precision's diagonal, this is each tag's distance from its expected value."""

@@ -129,12 +129,21 @@ class Sheet:
         return Reader(tags, self.times, self.zone, cells)
 
     @staticmethod
-    def states_in(sheets: Iterable[Sheet]) -> dict[str, tuple[str, ...]]:
+    def states_in(sheets: Sequence[Sheet]) -> dict[str, tuple[str, ...]]:
         """The columns that hold text rather than numbers, and the words in each."""
         words: dict[str, dict[str, None]] = {}
         numeric: set[str] = set()
+        doubtful = {
+            tag
+            for sheet in sheets
+            for tag, dtype in zip(sheet.tags, sheet.frame.dtypes, strict=True)
+            if dtype.kind not in "fiub"
+        }
         for sheet in sheets:
-            for tag, (_, column) in zip(sheet.tags, sheet.frame.items(), strict=True):
+            for j, tag in enumerate(sheet.tags):
+                if tag not in doubtful:
+                    continue
+                column = sheet.frame.iloc[:, j]
                 is_category = isinstance(column.dtype, pd.CategoricalDtype)
                 if not is_category and (types.is_numeric_dtype(column) or _mostly_numbers(column)):
                     numeric |= {tag} if column.notna().any() else set()
@@ -231,7 +240,7 @@ def _checked_times(stamps: pd.DatetimeIndex) -> NDArray[np.datetime64]:
     if stamps.hasnans:
         raise DataError(f"row {int(stamps.isna().argmax())} has no time; give it one, or drop the row")
     try:
-        times = stamps.as_unit("ns").values
+        times = (stamps if stamps.tz is None else stamps.tz_convert(None)).as_unit("ns").to_numpy()
     except pd.errors.OutOfBoundsDatetime:
         raise DataError(
             f"the times run from {stamps.min()} to {stamps.max()}; correct those outside 1678 to 2261"

@@ -22,7 +22,7 @@ class Rbc:
                 "remove it from isolation, and the core will find the blame"
             )
         matrix = form.matrix * np.outer(model.spread, model.spread)
-        normal = (data.select(model.tags).values[-50_000:] - form.centre) / model.spread
+        normal = (data.select(model.tags).values[-10_000:] - form.centre) / model.spread
         contributions = (normal @ matrix) ** 2 / np.maximum(np.diag(matrix), 1e-300)
         # The training rows fit the model better than new ones will, by about the calibration's factor.
         return FittedRbc(matrix, form.centre, Thresholds.fit(contributions * max(model.factor, 1.0)))

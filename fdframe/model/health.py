@@ -47,11 +47,14 @@ class Health:
     """2 x tags: the ends of travel at which a tag may rest for any time, or NaN."""
 
     @classmethod
-    def fit(cls, values: Floats) -> Health:
+    def fit(cls, values: Floats, watch: bool = True) -> Health:
+        """A model with no detector scores no rows, so it does not ``watch`` for freezes."""
         low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
         # A position in per cent that travels near 0 or 100 may come to rest there.
         ends, full = np.array([low, high]), np.array([[0.0], [100.0]])
         stops = np.where((low >= 0) & (high <= 100) & (np.abs(full - ends) <= high - low), full, np.nan)
+        if not watch:
+            return cls(np.full(len(low), NEVER), low, high, stops)
         longest, holds = np.ones(len(low), np.int64), np.zeros(len(low), bool)
         for j in np.flatnonzero((values[1:] == values[:-1]).any(axis=0) | np.isnan(values.sum(axis=0))):
             column = values[~np.isnan(values[:, j]), j]

@@ -51,7 +51,7 @@ def train(name: str, recipe: Recipe, runs: Sequence[Sheet], selection: Selection
     columns, left_out, data = _gather(recipe, runs, selection, clock, context)
     inventory = Inventory.fit(data, columns, left_out, recipe.detector is not None, context)
     data = data.select(inventory.watched)
-    health = Health.fit(data.values)
+    health = Health.fit(data.values, recipe.detector is not None)
     data, relations = _complete(data, inventory, context)
     if recipe.detector is not None and len(data) < rows_needed(context.false_alarms):
         context.warn(

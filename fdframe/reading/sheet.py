@@ -67,6 +67,7 @@ class Sheet:
     zone: tzinfo | None
     index: pd.Index
     """The user's own row labels, for the output."""
+    _codes: dict[int, tuple[NDArray[Any], list[Any]]] = attrs.field(init=False, factory=dict)
 
     @classmethod
     def of(cls, data: object, columns: Sequence[str] | None = None, first_row: int = 0) -> Sheet:
@@ -125,8 +126,24 @@ class Sheet:
                 return Reader(tags, self.times, self.zone, self.frame.to_numpy())
         series = [column for _, column in self.frame.items()]
         absent = np.broadcast_to(np.nan, len(self))
-        cells = [_numbers(series[place[tag]], states.get(tag)) if tag in place else absent for tag in tags]
-        return Reader(tags, self.times, self.zone, cells)
+
+        def cells_of(tag: str) -> NDArray[Any]:
+            if tag not in states:
+                return _numbers(series[place[tag]])
+            codes, words = self._coded(place[tag], series[place[tag]])
+            code_of = {state: code for code, state in enumerate(states[tag])}
+            return np.array([*(code_of.get(_word(word), np.nan) for word in words), np.nan], np.float32).take(codes)
+
+        return Reader(tags, self.times, self.zone, [cells_of(tag) if tag in place else absent for tag in tags])
+
+    def _coded(self, j: int, column: pd.Series[Any]) -> tuple[NDArray[Any], list[Any]]:
+        """Column ``j`` as places among its distinct words, with -1 for a missing cell. Text is hashed only once."""
+        if j not in self._codes:
+            cells = column.array
+            codes, words = (cells.codes, cells.categories) if isinstance(cells, pd.Categorical) else cells.factorize()
+            small = codes.astype(np.min_scalar_type(-len(words) - 1), copy=False)
+            self._codes[j] = small, words.tolist()
+        return self._codes[j]
 
     @staticmethod
     def states_in(sheets: Sequence[Sheet]) -> dict[str, tuple[str, ...]]:
@@ -144,14 +161,18 @@ class Sheet:
                 if tag not in doubtful:
                     continue
                 column = sheet.frame.iloc[:, j]
-                is_category = isinstance(column.dtype, pd.CategoricalDtype)
-                if not is_category and (types.is_numeric_dtype(column) or _mostly_numbers(column)):
+                if types.is_numeric_dtype(column):
                     numeric |= {tag} if column.notna().any() else set()
                     continue
-                seen = column.cat.remove_unused_categories().cat.categories if is_category else column.dropna().unique()
-                words.setdefault(tag, {}).update(
-                    dict.fromkeys(map(str, seen) if is_category else sorted(map(str, seen)))
-                )
+                codes, seen = sheet._coded(j, column)
+                if isinstance(column.dtype, pd.CategoricalDtype):
+                    seen = [seen[code] for code in np.flatnonzero(np.bincount(codes[codes >= 0]))]
+                elif seen and _mostly_numbers(seen):
+                    numeric.add(tag)
+                    continue
+                else:
+                    seen = sorted(seen, key=_word)
+                words.setdefault(tag, {}).update(dict.fromkeys(map(_word, seen)))
         return {tag: tuple(seen) for tag, seen in words.items() if seen and tag not in numeric}
 
     @staticmethod
@@ -250,16 +271,17 @@ def _checked_times(stamps: pd.DatetimeIndex) -> NDArray[np.datetime64]:
     return times
 
 
-def _mostly_numbers(column: pd.Series[Any]) -> bool:
+def _word(value: object) -> str:
+    """A state's name. One empty cell turns a column of whole numbers into floats, and 1.0 is still the state 1."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _mostly_numbers(words: list[Any]) -> bool:
     """A tag with status words among its values is still a number, however many they are."""
-    distinct = pd.Series(column.dropna().unique(), dtype=object)
-    return bool(2 * pd.to_numeric(distinct, errors="coerce").count() >= len(distinct))
+    return bool(2 * np.count_nonzero(pd.notna(pd.to_numeric(np.array(words, object), errors="coerce"))) >= len(words))
 
 
-def _numbers(column: pd.Series[Any], states: tuple[str, ...] | None) -> NDArray[Any]:
-    if states is not None:
-        codes = pd.Index(states).get_indexer(pd.Index(column.astype(str)))
-        return np.where(codes < 0, np.nan, codes)
+def _numbers(column: pd.Series[Any]) -> NDArray[Any]:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
         return column.to_numpy()
     numbers = column if types.is_numeric_dtype(column) else pd.to_numeric(column.astype(object), errors="coerce")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import attrs
 import numpy as np
 
@@ -11,10 +9,9 @@ from fdframe.contract.table import Floats, Ints
 from fdframe.errors import FitError
 from fdframe.numerics.moments import squared_norms
 
-TILE_CELLS = 1 << 16
-TILE_ROWS = 256
+TILE_ROWS, TILE_CENTRES = 192, 96
 """Kernel values are made and used a tile at a time, while they are still in the processor's cache."""
-FAR = 1e100
+FAR = 1e90
 """Coordinates are clipped here, so that their squares stay finite."""
 FAINT = -300.0
 """Exponents are clipped here: smaller kernel values change nothing, and are very slow to compute with."""
@@ -35,7 +32,7 @@ class Kernel:
     @classmethod
     def around(cls, centres: Floats, width: float) -> Kernel:
         origin, scale = centres.mean(axis=0), width**-0.5
-        scaled = np.clip((centres - origin) * scale, -FAR, FAR)
+        scaled = (centres - origin) * scale
         return cls(origin, scale, np.column_stack([2 * scaled, -np.ones(len(scaled)), -squared_norms(scaled)]))
 
     def __len__(self) -> int:
@@ -43,36 +40,36 @@ class Kernel:
 
     def matrix(self, rows: Floats) -> Floats:
         """Rows x centres."""
-        matrix = np.empty((len(rows), len(self)))
-        for some, centres, tile in self._tiles(rows):
-            matrix[some, centres] = tile
-        return matrix
+        lifted, far = self._lift(rows)
+        return _exp(lifted @ self.terms.T, far)
 
     def times(self, rows: Floats, weights: Floats) -> Floats:
         """``matrix(rows) @ weights``, without the matrix."""
-        product = np.zeros((len(rows), *weights.shape[1:]))
-        for some, centres, tile in self._tiles(rows):
-            product[some] += tile @ weights[centres]
+        product = np.empty((len(rows), *weights.shape[1:]))
+        height = max(min(len(rows), TILE_ROWS), 1)
+        # Each tile's product is added to the total, which with many weights pays only for a deeper tile.
+        depth = max(TILE_ROWS * TILE_CENTRES // height, 2 * weights[0].size)
+        tiles = [(self.terms[at : at + depth], weights[at : at + depth].T) for at in range(0, len(self), depth)]
+        for first in range(0, len(rows), height):
+            lifted, far = self._lift(rows[first : first + height])
+            columns, total = np.ascontiguousarray(lifted.T), np.zeros((*weights.shape[1:], len(lifted)))
+            for terms, some in tiles:
+                total += some @ _exp(terms @ columns, far)
+            product[first : first + height] = total.T
         return product
 
-    def _tiles(self, rows: Floats) -> Iterator[tuple[slice, slice, Floats]]:
-        height = max(min(len(rows), TILE_ROWS), 1)
-        breadth = TILE_CELLS // height
-        lifted, space = np.ones((height, self.terms.shape[1])), np.empty(height * min(breadth, len(self)))
-        reach = np.sqrt(-self.terms[:, -1].min())
-        for first in range(0, len(rows), height):
-            some = slice(first, min(first + height, len(rows)))
-            left = lifted[: some.stop - first]
-            with np.errstate(over="ignore"):
-                np.clip((rows[some] - self.origin) * self.scale, -FAR, FAR, out=left[:, :-2])
-            left[:, -2] = squared_norms(left[:, :-2])
-            may_be_faint = np.sqrt(left[:, -2].max()) + reach > np.sqrt(-FAINT)
-            for start in range(0, len(self), breadth):
-                right = self.terms[start : start + breadth]
-                tile = np.matmul(left, right.T, out=space[: len(left) * len(right)].reshape(len(left), -1))
-                if may_be_faint:
-                    np.clip(tile, FAINT, 0, out=tile)
-                yield some, slice(start, start + breadth), np.exp(tile, out=tile)
+    def _lift(self, rows: Floats) -> tuple[Floats, bool]:
+        """``[x, |x|^2, 1]`` for each scaled row, and whether an exponent may be under ``FAINT``."""
+        lifted = np.ones((len(rows), self.terms.shape[1]))
+        scaled = (np.clip(rows, -FAR, FAR) - self.origin) * self.scale
+        lifted[:, :-2], lifted[:, -2] = scaled, squared_norms(scaled)
+        return lifted, bool(lifted[:, -2].max(initial=0) - self.terms[:, -1].min() > -FAINT / 2)
+
+
+def _exp(exponents: Floats, far: bool) -> Floats:
+    if far:
+        np.clip(exponents, FAINT, 0, out=exponents)
+    return np.exp(exponents, out=exponents)
 
 
 def usual_width(values: Floats) -> float:

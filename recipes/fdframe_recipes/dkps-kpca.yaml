@@ -6,8 +6,8 @@ detector:
     false_alarms: [0.005, 0.01]
     detector:
       pipeline:
-        features: [standardize]
+        features: [whiten]
         detector: {kpca: {spe: span, confidence: 0.95, landmarks: 1000}}
         calibration: none
     refit: true
-    fallback: {pipeline: {features: [standardize], detector: kpca, calibration: none}}
+    fallback: {pipeline: {features: [whiten], detector: kpca, calibration: none}}

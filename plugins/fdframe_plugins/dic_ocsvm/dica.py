@@ -52,7 +52,7 @@ class Dica:
         if data.blocks:
             context.note("ICA mixes all columns, so earlier blocks are dropped. To keep them, nest it in a pipeline.")
         sample = values[spread_sample(len(values), max(ROTATION_ROWS, 10 * size), context.seed)]
-        rotation, settled = independent_rotation(whitening.apply(sample)[:, :rank], self.iterations)
+        rotation, settled = independent_rotation(whitening.apply(sample)[:, :rank], self.iterations, context.seed)
         if not settled:
             context.note(
                 f"ICA did not converge in {counted(self.iterations, 'step')}, as is usual when many components are "

@@ -15,8 +15,9 @@ TOLERANCE = 1e-9
 SLACK = 1e-7
 """How far a row outside the working set may lie beyond the plane: libsvm keeps the kernel in single precision."""
 MOST_WORKING_ROWS = 5_000
-MOST_STEPS = 1_000_000
-SCOUTS = 128
+MOST_STEPS = 200_000
+MOST_ROUNDS = 30
+SCOUTS = 256
 
 
 @attrs.frozen(eq=False)
@@ -43,6 +44,8 @@ class Solution:
     """The support vectors."""
     heights: Floats
     """Those of all the rows that were given."""
+    own_share: float
+    """How much of its height the usual support vector owes to itself."""
 
 
 def solve(rows: Floats, nu: float, width: float, seed: int = 0) -> Solution:
@@ -53,22 +56,28 @@ def solve(rows: Floats, nu: float, width: float, seed: int = 0) -> Solution:
     """
     total = max(nu * len(rows), 1.0)  # Below 1 the bound on alpha is idle, so the problem stays the same.
     scouts = rows[spread_sample(len(rows), SCOUTS, seed)]
-    heights = Kernel.around(scouts, width).times(rows, np.ones(len(scouts)))
-    working = np.argsort(heights, kind="stable")[: int(1.3 * total) + 200]
-    while True:
-        alpha, rho = _dual(rows[working], total, width)
-        chosen, alpha = working[alpha > 0], alpha[alpha > 0]
-        support = Kernel.around(rows[chosen], width)
-        heights = support.times(rows, alpha)
-        beyond = np.setdiff1d(np.flatnonzero(heights < rho - SLACK), working)
-        room = min(len(working), MOST_WORKING_ROWS - len(working))
+    rough = Kernel.around(scouts, width).times(rows, np.ones(len(scouts)))
+    working = np.argsort(rough, kind="stable")[: int(1.2 * total) + 100]
+    alpha, heights = np.zeros(len(rows)), np.zeros(len(rows))
+    for _ in range(MOST_ROUNDS):
+        before, alpha = alpha, np.zeros(len(rows))
+        alpha[working], rho = _dual(rows[working], total, width)
+        if (moved := alpha != before).any():  # Most weights stay at their bound, so later rounds cost little.
+            heights += Kernel.around(rows[moved], width).times(rows, (alpha - before)[moved])
+        # Rows outside the working set are held to no more than the solver reached inside it.
+        reached = heights[working[alpha[working] == 0]].min(initial=rho)
+        beyond = np.count_nonzero((heights < reached - SLACK) & (alpha == 0))
+        room = MOST_WORKING_ROWS - np.count_nonzero(alpha)
         # Room runs out only with a kernel so narrow that most rows carry weight. The working set then stands for all.
-        if not len(beyond) or room <= 0:
-            plane = Hyperplane(support, alpha, rho, float(np.sqrt(alpha @ heights[chosen])))
-            return Solution(plane, rows[chosen], heights)
-        others = np.setdiff1d(np.arange(len(rows)), working)
-        working = np.r_[working, others[np.argsort(heights[others], kind="stable")[: min(2 * len(beyond) + 50, room)]]]
-        working = working[np.argsort(heights[working], kind="stable")]  # libsvm starts with the weight on the first.
+        if not beyond or room <= 0:
+            break
+        order = np.argsort(heights, kind="stable")  # libsvm starts with the weight on the first rows.
+        idle = alpha[order] == 0
+        working = order[~idle | (np.cumsum(idle) <= min(beyond + 100, room, len(working)))]
+    vectors, weights = rows[alpha > 0], alpha[alpha > 0]
+    own = np.maximum(heights[alpha > 0], weights)
+    plane = Hyperplane(Kernel.around(vectors, width), weights, rho, float(np.sqrt(weights @ own)))
+    return Solution(plane, vectors, heights, float(np.median(weights / own)))
 
 
 def _dual(rows: Floats, total: float, width: float) -> tuple[Floats, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fdframe.numerics.kernels import spread_sample, usual_width
 from fdframe.plugin import Context, Figure, FitError, Floats, Ints, Score, Table, setting
-from fdframe_plugins.dic_ocsvm.hyperplane import Hyperplane, Solution, solve
+from fdframe_plugins.dic_ocsvm.hyperplane import Hyperplane, solve
 
 MOST_ROWS = 20_000
 MOST_VECTORS = 2_500
@@ -41,16 +41,12 @@ class Ocsvm:
         if plane.length - solution.heights.min() < 1e-6:
             raise FitError(f"the kernel of ocsvm is so wide that all rows look the same; {fix}")
         # A search must be able to measure a bad setting, so only the final fit refuses one.
-        if not context.is_trial and (limit >= plane.rho or _own_share(solution) > MOST_OWN_SHARE):
+        if not context.is_trial and (limit >= plane.rho or solution.own_share > MOST_OWN_SHARE):
             fix = "give more rows, or set a smaller gamma" if self.gamma is None else fix
             raise FitError(f"the kernel of ocsvm is so narrow that a new normal row looks like any fault; {fix}")
         limit = max(limit, floor + 1e-12)
         counts, edges = np.histogram((distances - floor) / (limit - floor), 40, (0, 1.25))
         return FittedOcsvm(plane, limit, counts, edges)
-
-
-def _own_share(solution: Solution) -> float:
-    return float(np.median(solution.plane.alpha / solution.plane.heights(solution.vectors)))
 
 
 def density_limit(values: Floats, rate: float) -> float:

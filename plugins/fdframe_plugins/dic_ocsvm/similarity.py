@@ -8,10 +8,12 @@ import attrs
 import numpy as np
 
 from fdframe.numerics.kernels import FAR, WIDTH_PER_VARIANCE, spread_sample
-from fdframe.plugin import Context, Diagnosis, FittedPipeline, Floats, Match, Table, setting
+from fdframe.plugin import Context, Diagnosis, FittedPipeline, Match, Table, setting
 from fdframe_plugins.dic_ocsvm.hyperplane import Hyperplane, Solution, solve
 from fdframe_plugins.dic_ocsvm.unmixing import Whitening
 
+REACH = 2.0
+"""Far rows are drawn in to this many times the kernel's length."""
 MOST_ROWS = 1_000
 """A hyperplane is fitted on at most so many rows."""
 
@@ -46,7 +48,7 @@ class Space:
         values = rows.select(self.tags).values[spread_sample(len(rows), MOST_ROWS, 0)]
         white, width = self.whitening.apply(np.clip(values, -FAR, FAR)), WIDTH_PER_VARIANCE * self.whitening.rank
         if self.bounded:  # Beyond the kernel's reach every fault is equally unlike every other, even its own kind.
-            radius = np.maximum(np.linalg.norm(white, axis=1, keepdims=True) / np.sqrt(width), 1e-12)
+            radius = np.maximum(np.linalg.norm(white, axis=1, keepdims=True) / (REACH * np.sqrt(width)), 1e-12)
             white *= np.tanh(radius) / radius
         return solve(white, self.nu, width)
 

@@ -43,7 +43,7 @@ class Whitening:
         return (values - self.mean) / self.spread @ self.matrix
 
 
-def independent_rotation(white: Floats, iterations: int) -> tuple[Floats, bool]:
+def independent_rotation(white: Floats, iterations: int, seed: int) -> tuple[Floats, bool]:
     """The rotation ``W`` that makes ``white @ W`` least Gaussian, and whether it settled.
 
     This is Hyvärinen and Oja's symmetric FastICA with ``g = tanh``: ``w <- E[z g(w'z)] - E[g'(w'z)] w``. Among
@@ -51,7 +51,10 @@ def independent_rotation(white: Floats, iterations: int) -> tuple[Floats, bool]:
     input. So each step keeps a part of the old ``w`` as large as that noise, which moves no fixed point.
     """
     rows, size = white.shape
-    rotation, damping = np.eye(size), DAMPING * np.sqrt(size / rows)
+    # Whitening leaves each column's sign to chance. The start must not hang on that, so it is undone.
+    signs = np.where(white[np.abs(white).argmax(axis=0), np.arange(size)] < 0, -1.0, 1.0)
+    rotation = signs[:, None] * np.linalg.qr(np.random.default_rng(seed).standard_normal((size, size)))[0]
+    damping = DAMPING * np.sqrt(size / rows)
     for _ in range(iterations):
         sources = white @ rotation
         g = np.tanh(sources)

@@ -3,8 +3,14 @@
 from fdframe.plugin import hookimpl
 from fdframe_plugins.dkps_kpca.bisect import Bisect
 from fdframe_plugins.dkps_kpca.kpca import Kpca
+from fdframe_plugins.dkps_kpca.whiten import Whiten
 
 
 @hookimpl
 def fdframe_detectors() -> dict[str, type]:
     return {"kpca": Kpca, "bisect": Bisect}
+
+
+@hookimpl
+def fdframe_features() -> dict[str, type]:
+    return {"whiten": Whiten}

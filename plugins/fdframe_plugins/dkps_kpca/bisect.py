@@ -71,23 +71,12 @@ class Bisect:
     def fit(self, data: Table, context: Context, /) -> FittedBisect | HeldOut[FittedBisect, Score]:
         """Brings held-out scores of its result, so that a calibration round it need not repeat the search."""
         training, rows = self._split(data)
-        validation = data.take(rows)
-        trace, latest = self._search(training, validation, context)
+        trace, latest = self._search(training, data.take(rows), context)
         if not trace.failure:
-            value, (fitted, scores) = trace.values[-1], latest
-            held_out: Score | None = scores.placed(rows, len(data))
-            if self.refit:
-                tuned = vary(self.detector, self.setting, value, context.registry)
-                try:
-                    fitted, own = fit_step(tuned, data, context)
-                    held_out = None if context.is_trial else _folds(tuned, data, own, context)
-                except FitError as error:
-                    trace = trace.failed(f"at {value:g}, {error}")
-            if self.guard and not trace.failure:
-                # A calibration may yet raise the limit, and a kernel detector must not go blind there either.
-                limit = 1.0 if held_out is None else max(_limit(held_out, context.false_alarms), 1.0)
-                if blind := blindness(fitted, limit, data, validation):
-                    trace = trace.failed(f"the detector is blind at {value:g}, where the search ended: {blind}")
+            try:
+                fitted, held_out = self._settle(trace.values[-1], latest, data, rows, context)
+            except FitError as error:
+                trace = trace.failed(f"the search ended at {trace.values[-1]:g}, but there {error}")
         factor = 1.0
         if trace.failure:
             fitted, held_out, factor = self._fall_back(trace.failure, data, context)
@@ -140,6 +129,23 @@ class Bisect:
         except RecipeError:
             return True
         return high - low >= WHOLE_SPAN
+
+    def _settle(
+        self, value: float, latest: list[Any], data: Table, rows: Ints, context: Context
+    ) -> tuple[Any, Score | None]:
+        """The detector at the chosen value and its held-out scores, unless it is blind."""
+        fitted, held_out, notes = latest[0], latest[1].placed(rows, len(data)), list[str]()
+        if self.refit:
+            tuned = vary(self.detector, self.setting, value, context.registry)
+            fitted, own = fit_step(tuned, data, attrs.evolve(context, note=notes.append))
+            held_out = None if context.is_trial else _folds(tuned, data, own, context)
+        # A calibration may yet raise the limit, and a kernel detector must not go blind there either.
+        limit = 1.0 if held_out is None else max(_limit(held_out, context.false_alarms), 1.0)
+        if self.guard and (evidence := blindness(fitted, limit, data, data.take(rows))):
+            raise FitError(f"the detector is blind: {evidence}")
+        for note in notes:
+            context.note(note)
+        return fitted, held_out
 
     def _fall_back(self, why: str, data: Table, context: Context) -> tuple[Any, Score, float]:
         """The fallback fitted on all rows, its held-out scores, and the limit that puts them mid-band."""

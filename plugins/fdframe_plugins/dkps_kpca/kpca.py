@@ -20,7 +20,8 @@ LEAST_VARIANCE = 1e-9
 """A smaller total variance in feature space is lost in the rounding of kernel values that are all near 1."""
 NOISE_FLOOR = 1e-6
 """The least limit of SPE, as a share of the total variance: rows that fit exactly must still get one."""
-MOST_UNEXPLAINED = 0.5
+NARROW_MEAN, NARROW_RANK = 0.05, 0.2
+"""A kernel is too narrow if its mean is under the first, and its effective rank over that share of the rows."""
 
 
 @attrs.frozen
@@ -55,6 +56,9 @@ class Kpca:
         total = float(np.trace(matrix))
         if total < LEAST_VARIANCE * size:
             raise FitError(f"the kernel of kpca is so wide that all rows look the same; {fix}")
+        # A search must be able to measure a bad setting, so only the final fit refuses one.
+        if not context.is_trial and means.mean() < NARROW_MEAN and total**2 > NARROW_RANK * size * np.sum(matrix**2):
+            raise FitError(f"the kernel of kpca is so narrow that a new normal row looks like any fault; {fix}")
 
         eigenvalues, vectors = (
             all_pairs(matrix) if self.spe == "span" else leading_pairs(matrix, self.variance, self.components)

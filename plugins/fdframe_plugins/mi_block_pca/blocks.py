@@ -11,7 +11,7 @@ import numpy as np
 
 from fdframe.numerics.moments import mean_and_covariance
 from fdframe.plugin import Context, Figure, FitError, Floats, Ints, Table, counted, listing, setting
-from fdframe_plugins.mi_block_pca.graph import Spectrum, modularity, ranks_by_size
+from fdframe_plugins.mi_block_pca.graph import Spectrum, modularity
 
 MOST_ROWS = 100_000
 """A longer table's information is counted on a random sample of so many rows."""
@@ -45,7 +45,7 @@ class MiBlocks:
         labels, tried = np.zeros(len(order), np.int64), dict[int, float]()
         if len(linked):
             cut, tried = self._cut(information[np.ix_(linked, linked)], data.values, linked)
-            labels[linked] = ranks_by_size(np.bincount(cut))[cut]
+            labels[linked] = _numbered(cut, [data.tags[j] for j in linked])
             labels[loners] = labels.max()
         if len(linked) and len(loners):
             names = listing(data.tags[j] for j in loners)
@@ -79,6 +79,12 @@ class MiBlocks:
         correlation = covariance / np.outer(spread, spread)
         cut, merits = best_cut(spectrum, lambda labels: -mean_spe(correlation, labels, self.variance), most, most)
         return cut, {count: -merit for count, merit in merits.items()}
+
+
+def _numbered(cut: Ints, tags: list[str]) -> Ints:
+    """The same groups, numbered from the largest, and among equals by their tags' names."""
+    members = [[tags[j] for j in np.flatnonzero(cut == label)] for label in range(cut.max() + 1)]
+    return np.argsort(sorted(range(len(members)), key=lambda label: (-len(members[label]), min(members[label]))))[cut]
 
 
 def information_matrix(values: Floats, bins: int | None, seed: int) -> Floats:

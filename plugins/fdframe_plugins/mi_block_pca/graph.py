@@ -20,13 +20,12 @@ class Spectrum:
     def of(cls, affinity: Floats, most: int) -> Spectrum:
         """Enough for cuts into up to ``most`` groups. Every node must have an edge."""
         from scipy.linalg import eigh
-        from scipy.sparse import csr_array
         from scipy.sparse.csgraph import connected_components
 
         scale = affinity.sum(axis=1) ** -0.5
         laplacian = np.eye(len(scale)) - affinity * scale * scale[:, None]
         vectors = eigh(laplacian, subset_by_index=(0, min(most, len(scale)) - 1))[1]
-        pieces = connected_components(csr_array(affinity > 0), directed=False)[1]
+        pieces = connected_components(affinity > 0, directed=False)[1]
         return cls(pieces.astype(np.int64), vectors)
 
     @property
@@ -60,8 +59,3 @@ def modularity(affinity: Floats, labels: Ints) -> float:
     total = affinity.sum()
     degrees = np.bincount(labels, affinity.sum(axis=1))
     return float(affinity[labels[:, None] == labels].sum() / total - np.sum((degrees / total) ** 2))
-
-
-def ranks_by_size(sizes: Ints) -> Ints:
-    """A new number for each group: 0 for the largest."""
-    return np.argsort(np.argsort(-sizes, kind="stable"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from itertools import islice
 from typing import Literal
 
@@ -12,7 +13,7 @@ from fdframe.numerics import sparse
 from fdframe.numerics.limits import chi2_limit
 from fdframe.numerics.relations import Relations, held_out_residuals
 from fdframe.numerics.sparse import Thresholds
-from fdframe.plugin import Blame, Context, Diagnosis, Figure, FitError, FittedPipeline, Floats, Table, setting
+from fdframe.plugin import Blame, Context, Diagnosis, Figure, FitError, FittedPipeline, Floats, Table, listing, setting
 from fdframe_plugins.mi_block_pca.bayes import contributions
 from fdframe_plugins.mi_block_pca.path import lars_path
 
@@ -88,7 +89,8 @@ class FittedLars:
 
     def isolate(self, rows: Table, model: FittedPipeline, /) -> Diagnosis:
         rows = rows.select(model.tags)
-        shares = block_shares(rows, model, self.prior)
+        blocks = model.transform(rows).blocks
+        shares = block_shares(rows, model, tuple(blocks), self.prior)
         tags = self.blocks.get(max(shares, key=shares.__getitem__, default=""), model.tags)
         x = (rows.values - self.centre) / model.spread
         # Among tags that the statistic cannot tell apart, LARS takes the first: let that be the one furthest out.
@@ -101,7 +103,7 @@ class FittedLars:
             rows.select(tuple(model.tags[j] for j in columns)),
             model.spread[columns],
         )
-        return Diagnosis(found, shares=shares, figures=[_shares_figure(shares)] if len(shares) > 1 else [])
+        return Diagnosis(found, shares=shares, figures=[_shares_figure(shares, blocks)] if len(shares) > 1 else [])
 
     def _blame(self, matrix: Floats, x: Floats, thresholds: Floats, rows: Table, scale: Floats) -> list[Blame]:
         matrix, pulls = sparse.without_filled(matrix, x @ matrix, rows)
@@ -144,10 +146,10 @@ def refitted(matrix: Floats, pulls: Floats, thresholds: Floats) -> list[int]:
     return [suspects[place] for place in kept]
 
 
-def block_shares(rows: Table, model: FittedPipeline, prior: float) -> dict[str, float]:
+def block_shares(rows: Table, model: FittedPipeline, names: tuple[str, ...], prior: float) -> dict[str, float]:
     """Each block's part of the paper's fused statistic, summed over the rows. The largest is the faulty block."""
-    names = model.transform(rows).blocks
-    if model.detector is None or not names or not (parts := model.score(rows).parts):
+    parts = model.score(rows).parts if names and model.detector is not None else {}
+    if not parts or any(name not in parts for name in names):
         return {}
     totals = contributions(np.array([parts[name].scaled for name in names]), prior).sum(axis=1)
     if not totals.sum() > 0:
@@ -155,7 +157,8 @@ def block_shares(rows: Table, model: FittedPipeline, prior: float) -> dict[str, 
     return dict(sorted(zip(names, (totals / totals.sum()).tolist(), strict=True), key=lambda pair: -pair[1]))
 
 
-def _shares_figure(shares: dict[str, float]) -> Figure:
+def _shares_figure(shares: dict[str, float], blocks: Mapping[str, tuple[str, ...]]) -> Figure:
     bars = {"type": "bar", "x": list(shares), "y": [round(100 * share, 1) for share in shares.values()]}
     layout = {"xaxis": {"type": "category"}, "yaxis": {"title": {"text": "share, %"}}, "showlegend": False}
-    return Figure("Each block's share", [bars], layout, f"The fault is chiefly in {next(iter(shares))}.")
+    faulty = next(iter(shares))
+    return Figure("Each block's share", [bars], layout, f"The largest is that of {faulty}: {listing(blocks[faulty])}.")

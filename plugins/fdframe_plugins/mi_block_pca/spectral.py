@@ -9,7 +9,7 @@ import numpy as np
 
 from fdframe.numerics.moments import nearest
 from fdframe.plugin import Context, FitError, Floats, Ints, Table, counted, setting
-from fdframe_plugins.mi_block_pca.graph import Spectrum, ranks_by_size
+from fdframe_plugins.mi_block_pca.graph import Spectrum
 
 MOST_FOUND = 20
 """The most clusters that a connected graph is cut into unasked."""
@@ -23,7 +23,7 @@ REACH = 3.0
 
 @attrs.frozen
 class Spectral:
-    """Finds clusters of any shape, as groups of rows with few near neighbours between them."""
+    """Finds clusters of any shape, as groups of rows with few near neighbours between them. The largest is 0."""
 
     clusters: int | None = setting(
         None, "How many clusters. By default, as many as stand clearly apart.", at_least=1, at_most=1000
@@ -55,7 +55,8 @@ class Spectral:
                 "that many pieces with no neighbours between them. More neighbours would join some."
             )
         sizes = np.bincount(labels[nearest(values, landmarks)[0]], minlength=labels.max() + 1)
-        return FittedSpectral(centre, landmarks, ranks_by_size(sizes)[labels], reach)
+        ranks = np.argsort(np.argsort(-sizes, kind="stable"))
+        return FittedSpectral(centre, landmarks, ranks[labels], reach)
 
 
 @attrs.frozen(eq=False)

@@ -92,7 +92,7 @@ def test_faults_in_two_blocks_share_the_event_but_the_paper_searches_one():
         ("panel1_tube2", 20, "degC"),
         ("panel3_tube4", -20, "degC"),
     }
-    assert list(found.shares.values()) == pytest.approx([0.5, 0.5, 0, 0], abs=0.02)
+    assert found.shares == pytest.approx({"block1": 0.5, "block2": 0, "block3": 0.5, "block4": 0}, abs=0.02)
     settings = {"features": ["standardize", "mi_blocks"]}
     paper = fdframe.fit("mi-block-pca-paper", case.training, settings=settings).diagnose(rows)
     assert [tag.name for tag in paper.tags] in (["panel1_tube2"], ["panel3_tube4"])

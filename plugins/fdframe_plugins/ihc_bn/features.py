@@ -12,6 +12,9 @@ from fdframe.plugin import Bools, Context, FitError, Floats, Table, counted, lis
 BANDS = ("low", "normal", "high")
 MOST_STATES = 100
 MAD_TO_DEVIATION = 1.4826
+NARROWEST, WIDTH, WIDEST = 1.5, 2.0, 4.0
+FULL_TAIL = 0.035
+"""Half as much again as Gaussian noise puts beyond ``WIDTH`` deviations."""
 
 
 def known(table: Table, column: int) -> Floats:
@@ -23,16 +26,29 @@ def require_tags(setting_name: str, wanted: tuple[str, ...], tags: tuple[str, ..
     for name in wanted:
         if name not in tags:
             raise FitError(
-                f'{setting_name}: there is no tag "{name}", or it was left out as constant, empty or ignored; '
+                f'{setting_name}: there is no tag "{name}", or it was left out as constant, empty, text or ignored; '
                 f"{suggest(name, tags)}"
             )
 
 
-def robust_cuts(values: Floats, width: float) -> Floats:
+def robust_cuts(values: Floats, width: float | None) -> Floats:
     """``median -+ width * 1.4826 MAD``. Where most rows hold one value the MAD is 0, and the deviation stands in."""
     median = np.median(values)
     spread = MAD_TO_DEVIATION * np.median(np.abs(values - median)) or values.std()
-    return np.array([median - width * spread, median + width * spread])
+    z = (values - median) / spread
+    return np.asarray(median + spread * np.array([-(width or _width_for(-z)), width or _width_for(z)]))
+
+
+def _width_for(z: Floats) -> float:
+    """The upper cut: ``WIDTH``, or midway to the upsets if the tail is too full to be noise.
+
+    Upsets swell the MAD, and a cut that runs through them, or through the noise, blurs every table.
+    """
+    width = WIDTH
+    if np.mean(z > WIDTH) > FULL_TAIL:
+        for _ in range(3):
+            width = float(np.clip(np.median(z[z > width]) / 2, NARROWEST, WIDEST))
+    return width
 
 
 @attrs.frozen
@@ -44,7 +60,9 @@ class Discretize:
     limits: dict[str, tuple[float | None, float | None]] = setting(
         attrs.Factory(dict), "Engineering limits, as {tag: [low, high]}; null leaves a side open."
     )
-    width: float = setting(2.0, "Without limits, normal is within so many robust deviations of the median.", above=0)
+    width: float | None = setting(
+        None, "Without limits, normal is within so many robust deviations: by default 2, or midway to upsets.", above=0
+    )
     whole_numbers: int = setting(
         12, "A tag with at most so many whole values keeps them as its states.", at_least=0, at_most=MOST_STATES
     )

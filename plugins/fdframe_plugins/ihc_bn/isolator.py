@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import attrs
 import numpy as np
@@ -40,8 +40,6 @@ LEAST_EFFECT = 1e-9
 @attrs.frozen
 class BnPosterior:
     """Learns a Bayesian network, and names the causes of a target's fault, whether they are measured or not."""
-
-    reads_states: ClassVar[bool] = True
 
     target: str | None = setting(None, "The tag whose faults are to be explained. Without one, it only learns.")
     causes: tuple[str, ...] = setting((), "The tags that may be root causes. By default, the target's learnt parents.")
@@ -155,7 +153,7 @@ def _abnormal(table: Table, tag: str, normal: int) -> bool:
 
 
 def _known_rows(table: Table) -> Table:
-    unknown = np.isnan(table.values).any(axis=1)
+    unknown = np.asarray(np.isnan(table.values).any(axis=1))
     return table.take(~unknown) if unknown.any() else table
 
 

@@ -132,7 +132,7 @@ def family_score(tally: Tally, rule: Rule, node: int, parents: Ints) -> float:
                     rows += found
             if rows:
                 total -= rows * math.log(rows)
-        return total - rule.edge_cost * len(parents)
+        return float(total - rule.edge_cost * len(parents))
     best = -math.inf
     for size in rule.strengths:
         strength, total = size / q if rule.kind == BDEU else size, 0.0

@@ -66,12 +66,13 @@ class OrderSearch:
     """Anneals the order of the nodes under BDeu, then climbs from the best graph under the adaptive score."""
 
     rounds: int = setting(6, "How many times the order is heated and cooled.", at_least=1, at_most=1000)
+    refine: bool = setting(True, "Whether to end with the climb under the adaptive score.")
 
     def learn(self, problem: Problem, context: Context, /) -> nx.DiGraph[str]:
         # The adaptive score finds weak edges, but is not the same for equivalent graphs. A wide search would
         # exploit that and turn edges the wrong way, so it has only the last word.
         found = orders.search(problem, Scorer.of(problem, "bdeu", room=256), self.rounds, context)
-        return problem.graph(climb(problem, Scorer.of(problem, "adaptive"), found))
+        return problem.graph(climb(problem, Scorer.of(problem, "adaptive"), found) if self.refine else found)
 
 
 def _tree(problem: Problem) -> Bools:

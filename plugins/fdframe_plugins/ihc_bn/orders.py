@@ -71,7 +71,8 @@ def _cross(scorer: Scorer, best: Bools, other: Bools) -> Bools:
     import networkx as nx
 
     gains = scorer.families(other) - scorer.families(best)
-    for nodes in nx.connected_components(nx.Graph(np.argwhere(best != other).tolist())):
+    changes = nx.Graph([(int(child), int(parent)) for child, parent in np.argwhere(best != other)])
+    for nodes in nx.connected_components(changes):
         region = sorted(nodes)
         if gains[region].sum() > LEAST_GAIN:
             trial = best.copy()

@@ -44,7 +44,8 @@ def spanning_forest(pairs: list[Pair]) -> list[Pair]:
     """Step 1: join each pair in turn, unless a path already does."""
     from networkx.utils import UnionFind
 
-    linked, edges = UnionFind(), []
+    linked: UnionFind[int] = UnionFind()
+    edges = []
     for x, y in pairs:
         if linked[x] != linked[y]:
             linked.union(x, y)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fdframe.cli import catalogue, fitting, monitoring
+from fdframe.cli import catalogue, fitting, inspecting, monitoring
 from fdframe.cli.terminal import printable
 from fdframe.errors import FdframeError, PluginError
 
@@ -30,6 +30,7 @@ def main() -> None:
 
 for _command in (
     monitoring.demo,
+    inspecting.inspect,
     fitting.fit,
     monitoring.monitor,
     monitoring.diagnose,
@@ -40,4 +41,5 @@ for _command in (
     catalogue.plugins,
     catalogue.schema,
 ):
-    main.add_command(_command)
+    main.add_command(_command if _command.name in ("demo", "inspect") else catalogue.plugin_option(_command))
+main.add_command(catalogue.new_plugin)

@@ -6,7 +6,7 @@ import codecs
 import zoneinfo
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, SupportsInt
 
 import pandas as pd
 
@@ -109,7 +109,7 @@ class Log:
     def note(self, sentence: str) -> None:
         self._notes[sentence] = None
 
-    def tally(self, sentence: str, count: int, noun: str = "row", first: object = "") -> None:
+    def tally(self, sentence: str, count: SupportsInt, noun: str = "row", first: object = "") -> None:
         """A note whose ``{count}`` adds up over the blocks of a file, with the ``{first}`` place it applies to."""
         if count:
             before, _, place = self._notes.get(sentence) or (0, noun, str(first))

@@ -26,7 +26,7 @@ _NUMBER = r"(?i)^[-+]?((\d+[MARK]?\d*|[MARK]\d+)(e[-+]?\d+)?|inf|infinity)$"
 class Column:
     numbers: Floats
     """NaN where the cell is a word, or empty."""
-    codes: NDArray[np.signedinteger[Any]] | None = None
+    codes: NDArray[np.integer[Any]] | None = None
     """Each cell's place in ``words``, or -1. None if there are no words."""
     words: Any = None
     """The distinct words, as an Arrow array, since the times of a long file are millions."""

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from fdframe.errors import DataError, counted, listing
-from fdframe.reading import delimited, frames, layout, merging, order, sources
+from fdframe.reading import delimited, frames, layout, merging, names, order, sources
+from fdframe.reading.blocks import Block
 from fdframe.reading.choices import Choices, Log
 from fdframe.reading.columns import Grid, Ints
-from fdframe.reading.layout import Block
 from fdframe.reading.stamps import shown
 from fdframe.reading.tags import Tag, tag_of
 
@@ -89,7 +89,7 @@ def _blocks(grid: Grid, choices: Choices, log: Log) -> list[Block]:
         raise DataError("it has no column of numbers; export the tags' values too, or give --separator or --header")
     if not any(len(block.columns[0]) for block in blocks):
         raise DataError("it has no rows of values; export it again, with a period that has data")
-    layout.name_tags(blocks, grid.headed, log)
+    names.name_tags(blocks, grid.headed, log)
     if blocks[0].times is None:
         return blocks
     if len({block.zone is None for block in blocks}) > 1:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fdframe.reading import holding, limits
+from fdframe.reading.blocks import Block
 from fdframe.reading.choices import Choices, Log
 from fdframe.reading.columns import Ints
-from fdframe.reading.layout import Block
 from fdframe.reading.stamps import SECOND
 
 

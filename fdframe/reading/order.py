@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from fdframe.errors import DataError
+from fdframe.reading.blocks import Block
 from fdframe.reading.choices import Choices, Log
 from fdframe.reading.columns import Bools, Ints
-from fdframe.reading.layout import Block
 from fdframe.reading.stamps import DAY, HOUR, NO_TIME, SECOND, shown
 
 
@@ -72,7 +72,7 @@ def _in_utc(times: Ints, zone: ZoneInfo) -> Ints:
     for rows, again in _second_passes(times):
         is_first[rows] = np.arange(rows.start, rows.stop) < again
     local = pd.DatetimeIndex(times.view("M8[us]")).tz_localize(zone, ambiguous=is_first, nonexistent="NaT")
-    utc: Ints = local.asi8  # type: ignore[attr-defined]
+    utc: Ints = local.asi8
     if (skipped := utc == NO_TIME).any():
         raise DataError(
             f"the time {shown(times[skipped.argmax()])} does not exist in {zone}, whose clocks skip that hour; "

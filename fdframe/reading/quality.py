@@ -74,3 +74,30 @@ def _good(names: list[str], column: str, told: tuple[str, ...]) -> set[str]:
         f'nothing tells which codes in "{column}" mean a good value: it has {listing(names)}; '
         f"name each, like --good {names[0]}, or give --good all"
     )
+
+
+def with_quality(columns: list[Column], choices: Choices, log: Log) -> list[Column]:
+    """Applies each column of quality codes to the tag before it, or a lone one of OPC codes to them all."""
+    named = [column for column in columns[1:] if is_named(column.name, vocabulary.QUALITY)]
+    found = [column for column in named if shows_quality(column)]
+    if not found:
+        return columns
+    # A tag that was bad throughout shows no good code, but its column is named as the others are.
+    endings = {column.name[-6:].lower() for column in found}
+    found = [c for c in named if c in found or (len(found) > 1 and c.name[-6:].lower() in endings and _is_all_bad(c))]
+    kept: list[Column] = []
+    for column in columns:
+        if column not in found:
+            kept.append(column)
+        elif len(found) > 1 or len(columns) == 2 or (kept[-1].name and column.name.startswith(kept[-1].name)):
+            if not column.is_text() or not column.name.lower().endswith("status") or not kept[-1].is_text():
+                kept[-1] = judged(kept[-1], column, choices, log)
+        elif column.is_text():  # Good and Bad, once for many tags, may as well be a verdict on the product.
+            kept.append(column)
+        else:
+            return [judged(other, column, choices, log) for other in columns if other is not column]
+    return kept
+
+
+def _is_all_bad(column: Column) -> bool:
+    return all(name == "0" or vocabulary.STATUS.fullmatch(name) for name in column.labels()[1])

@@ -133,7 +133,7 @@ def _likely_order(readings: dict[str, Ints], unsure: list[str]) -> str:
 
     merits = {order: merit(order) for order in readings}
     best, second, _ = sorted(merits, key=lambda order: merits[order], reverse=True)
-    differing = [date for date in unsure if _day(date, best) != _day(date, second)]
+    differing = [date for date in unsure if NO_TIME != _day(date, best) != _day(date, second) != NO_TIME]
     if merits[best] == merits[second] and differing:
         one, other = (np.datetime64(_day(differing[0], order), "us").item() for order in (best, second))
         raise DataError(

@@ -85,7 +85,7 @@ def _kind(column: Column, is_told: bool) -> str | None:
 def _timeline(group: list[Column], grid: Grid, order: str | None, log: Log) -> tuple[Timeline, str | None]:
     first = group[0]
     if first.stamps is not None and len(group) == 1:
-        return Timeline(group, first.stamps.as_unit("us").asi8, first.stamps.tz), order  # type: ignore[attr-defined]
+        return Timeline(group, first.stamps.as_unit("us").asi8, first.stamps.tz), order
     if len(group) == 1 and not first.is_text():
         parsed, kind = stamps.of_numbers(first.numbers) or (Parsed(np.full(len(first), NO_TIME)), "")
         log.note(f"Read the times in {grid.called(first)} as {kind} (--time).")

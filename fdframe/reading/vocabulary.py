@@ -33,7 +33,8 @@ TOTAL = _any_of(r"(grand|sub)?totals?|sum|summe|average|avg|mean|min|minimum|max
 
 GOOD = _any_of(r"good.*|ok|valid|gut|bom|buen[ao]|好|良好")
 STATUS = _any_of(r"""
-    [-?*_.#—–]+ | \#.+ | -?1\.\#.+ | \[-?\d+\].* | n[/.]?a\.? | <na> | nan | nat | null | nil | \(null\) | missing | \\n
+    [-?*_.#—–]+ | \#(n/?[av]|[\w/]+[!?]) | -?1\.\#.+ | \[-?\d+\].* | n[/.]?a\.?
+    | <na> | nan | nat | null | nil | \(null\) | missing | \\n
     | bad(\W.*|[a-z]{4,}.*)? | uncertain.* | doubtful | questionable | invalid.* | .*time\s?out | .*out\s?(of\s?)?range
     | (over|under)\s?(range|flow) | (comm|calc|scan|i/o|io|sensor|intf|equip)\s?(fail\w*|error|off|shut|fault|overflow)
     | no\s?(data|sample|result|value|good\sdata.*|lab\sdata) | not\s?(connect(ed)?|available) | pt\screated | configure

@@ -73,12 +73,16 @@ def _rows(book: CalamineWorkbook, wanted: str | None, log: Log) -> list[list[Any
     if not names:
         raise DataError("it is empty; export it again")
     log.how |= {"format": "workbook", "sheet": wanted or names[0]}
-    return book.get_sheet_by_name(wanted or names[0]).to_python(skip_empty_area=False)
+    return _cells(book, wanted or names[0])
+
+
+def _cells(book: CalamineWorkbook, sheet: str, rows: int | None = None) -> list[list[Any]]:
+    return book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False, nrows=rows)
 
 
 def _sheet_of_values(book: CalamineWorkbook) -> str:
     counts = {
-        name: sum(is_number(_text(c)) for row in book.get_sheet_by_name(name).to_python(nrows=_LOOKED_AT) for c in row)
+        name: sum(is_number(_text(c)) for row in _cells(book, name, _LOOKED_AT) for c in row)
         for name in book.sheet_names
     }
     tables = [name for name, count in counts.items() if 5 * count >= max(counts.values())]

@@ -1,0 +1,162 @@
+"""The rows of a text file below its header, parsed a block at a time."""
+
+from __future__ import annotations
+
+import csv
+import io
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from fdframe.errors import DataError, counted
+from fdframe.reading import heading, limits, stamps, vocabulary
+from fdframe.reading.choices import Choices, Log, quoted
+from fdframe.reading.columns import Piece, split
+from fdframe.reading.numerals import value_of
+
+
+def rows_of(text: str, separator: str) -> Any:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+@dataclass
+class Body:
+    """The rows below the header. Arrow parses each block; one with ragged rows goes through the csv module."""
+
+    separator: str
+    decimal: str
+    fields: int
+    """In a usual row. There may be more columns than that, or some empty ones at the end."""
+    wordy: set[int]
+    may_end: set[int]
+    """The lengths at which a row is whole."""
+    ragged: str | None
+    pieces: list[list[Piece]]
+    line: int = 1
+    rows: int = 0
+    broken: list[tuple[int, int]] = field(default_factory=list)
+    """Each ragged row, and its length."""
+    padded: int = 0
+
+    @classmethod
+    def of(cls, sample: list[list[str]], top: heading.Heading, separator: str, decimal: str, choices: Choices) -> Body:
+        lengths = sorted(len(row) for row in sample)
+        fields = width = lengths[len(lengths) // 2]
+        used = sorted(map(_length, sample))[len(sample) // 2]
+        timed = [j for j, cell in enumerate(sample[0]) if stamps.kind_of(cell)]
+        if top.names is not None:
+            _name_the_lead(top.names, used, timed, sample)
+            width = max(len(top.names), min(width, used))
+            if used > len(top.names):
+                raise DataError(
+                    f"its header has {counted(len(top.names), 'name')}, but rows like "
+                    f"{quoted(separator.join(sample[len(sample) // 2]))} have {used} cells; "
+                    "name every column, or give --separator or --header"
+                )
+        needed = max(_length(top.names), min(used, width)) if top.names else width
+        # Blocks that stand side by side may end at different rows.
+        may_end = {*range(needed, width + 1), *(j - gap for j in timed if j > timed[0] + 1 for gap in (0, 1))}
+        wordy = {j for row in sample for j, cell in enumerate(row) if cell and not _is_plain(cell, decimal)}
+        return cls(separator, decimal, fields, wordy, may_end, choices.ragged, [[] for _ in range(width)])
+
+    def add(self, block: bytes) -> None:
+        if not block:
+            return
+        cells = self._by_arrow(block, self.wordy) or self._by_arrow(block, None) or self._by_python(block)
+        rows = len(cells[0])
+        limits.check_shape(self.rows + rows, len(self.pieces))
+        for j, pieces in enumerate(self.pieces):
+            piece = self._piece(cells[j]) if j < len(cells) else (pa.nulls(rows, pa.float64()), None)
+            if piece[1] is not None:
+                self.wordy.add(j)
+                self._check_quotes(piece[1].dictionary, block)
+            pieces.append(piece)
+        self.rows += rows
+
+    def _piece(self, cells: Any) -> Piece:
+        return split(cells, self.decimal) if cells.type == pa.string() else (cells, None)
+
+    def _check_quotes(self, words: Any, block: bytes) -> None:
+        if b'"' in block:
+            rest = rf"[\r\n](.*\x{{{ord(self.separator):x}}}){{{min(self.fields - 1, 5)}}}.*\d"
+            for word in words.filter(pc.match_substring_regex(words, rest))[:1]:
+                raise DataError(f"the quote before {quoted(word)} is never closed; close it or remove it")
+
+    def _by_arrow(self, block: bytes, wordy: set[int] | None) -> list[Any] | None:
+        """The columns, with all but the ``wordy`` ones as numbers. None if the block does not fit."""
+        if self.fields not in self.may_end and self.fields < len(self.pieces):
+            return None
+        names = [str(j) for j in range(self.fields)]
+        types = {name: pa.string() if wordy is None or j in wordy else pa.float64() for j, name in enumerate(names)}
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(block),
+                pyarrow.csv.ReadOptions(column_names=names, block_size=max(2 << 20, self.fields << 12)),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator, newlines_in_values=b'"' in block, ignore_empty_lines=False
+                ),
+                pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], decimal_point=self.decimal),
+            )
+        except pa.ArrowInvalid:
+            return None
+        columns: list[Any] = table.columns
+        if any(extra.null_count < len(extra) for extra in columns[len(self.pieces) :]):
+            return None
+        return columns
+
+    def _by_python(self, block: bytes) -> list[Any]:
+        width, rows = len(self.pieces), list[list[str]]()
+        for row in rows_of(block.decode(), self.separator):
+            is_short = len(row) < width and len(row) not in self.may_end
+            is_long = len(row) > width and _length([cell.strip() for cell in row]) > width
+            if is_short and self.ragged == "pad":
+                self.padded += any(row)
+            elif (is_short or is_long) and any(cell.strip() for cell in row):
+                self.broken.append((self.rows + len(rows), len(row)))
+                row = []
+            rows.append(row[:width])
+            limits.check_shape(len(rows), width, max(limits.WORKBOOK_CELLS, len(block)))
+        columns = list(zip_longest(*rows, fillvalue="")) or [[""] * len(rows)]
+        return [pa.array(cells, pa.string()) for cells in columns]
+
+    def settle_ragged(self, log: Log) -> list[int]:
+        """Nothing tells which cell a ragged row lacks. A few such rows are dropped; many are for the user to judge."""
+        log.tally("Filled up {count} with missing cells at the end, as asked.", self.padded, "short row")
+        if not self.broken:
+            return []
+        (row, length), width = self.broken[0], len(self.pieces)
+        first = f"line {self.line + row} has {counted(length, 'cell')}, not {width}"
+        within = sum(row < self.rows - 5 for row, _ in self.broken)
+        if self.ragged != "drop" and (within > max(2, self.rows // 100) or 2 * len(self.broken) > self.rows):
+            raise DataError(
+                f"{counted(len(self.broken), 'row')} of {self.rows:,} do not fit the table: {first}; give --ragged pad "
+                "if short rows only lack their last cells, --ragged drop to do without them, or the right --separator"
+            )
+        log.tally("Dropped {count} cut off or ragged: {first} (--ragged).", len(self.broken), first=first)
+        return [row for row, _ in self.broken]
+
+
+def _is_plain(cell: str, decimal: str) -> bool:
+    return cell.replace(decimal, "", 1).lstrip("-").isdecimal() or (
+        "e" in cell.lower() and value_of(cell, decimal) is not None
+    )
+
+
+def _length(row: list[str]) -> int:
+    """Without the empty cells at its end."""
+    return next((j + 1 for j in reversed(range(len(row))) if row[j]), 0)
+
+
+def _name_the_lead(names: list[str], used: int, timed: list[int], sample: list[list[str]]) -> None:
+    """R leaves its row labels out of the header, and a space parts a date from its time under one name."""
+    if used != len(names) + 1:
+        return
+    has_time = vocabulary.is_named(names[0], vocabulary.TIME)
+    if has_time and timed[:2] == [0, 1]:
+        names.insert(1, "")
+    elif (timed[:1] == [0] and not has_time) or [row[0] for row in sample[:3]] == ["1", "2", "3"]:
+        names.insert(0, "")

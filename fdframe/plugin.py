@@ -21,10 +21,11 @@ from fdframe.contract.protocols import (
 )
 from fdframe.contract.score import Quadratic, Score
 from fdframe.contract.table import Bools, Floats, Ints, Table
-from fdframe.errors import DataError, FitError, RecipeError, counted, listing, suggest
+from fdframe.errors import DataError, FitError, ModelFileError, RecipeError, counted, listing, suggest
 from fdframe.model.pipeline import FittedPipeline
 from fdframe.model.steps import advance, fit_step, run, start
 from fdframe.wiring.hooks import hookimpl
+from fdframe.wiring.offers import provides
 from fdframe.wiring.overrides import vary
 from fdframe.wiring.registry import Registry
 from fdframe.wiring.settings import setting
@@ -33,6 +34,6 @@ __all__ = [
     "Blame", "Bools", "Calibration", "Case", "Cause", "Clusterer", "Context", "DataError", "Dataset", "Detector",
     "Diagnosis", "Feature", "Figure", "FitError", "FittedClusterer", "FittedDetector", "FittedFeature",
     "FittedIsolator", "FittedPipeline", "Floats", "Fusion", "HeldOut", "Ints", "Isolator", "KnownFault", "Match",
-    "Quadratic", "RecipeError", "Registry", "Score", "Streaming", "Table", "advance", "counted", "fit_step",
-    "hookimpl", "listing", "run", "setting", "start", "suggest", "vary",
+    "ModelFileError", "Quadratic", "RecipeError", "Registry", "Score", "Streaming", "Table", "advance", "counted",
+    "fit_step", "hookimpl", "listing", "provides", "run", "setting", "start", "suggest", "vary",
 ]  # fmt: skip

@@ -1,9 +1,24 @@
-"""The commands that list what is installed."""
+"""The commands that list what is installed, and those that add to it."""
+
+from pathlib import Path
 
 import click
 
-from fdframe.cli.terminal import note, table
-from fdframe.errors import FdframeError
+from fdframe.cli.terminal import note, say, table
+from fdframe.errors import FdframeError, RecipeError, suggest
+
+
+def _add_plugins(context: click.Context, _: click.Parameter, files: tuple[str, ...]) -> None:
+    if files and not context.resilient_parsing:
+        from fdframe.wiring.registry import also
+
+        context.find_root().with_resource(also(files))
+
+
+plugin_option = click.option(
+    "--plugin", multiple=True, metavar="FILE", expose_value=False, callback=_add_plugins,
+    help="Run this Python file, and use the steps that it provides. Repeatable.",
+)  # fmt: skip
 
 
 @click.command(short_help="List the recipes, or print one.")
@@ -29,18 +44,77 @@ def recipes(name: str | None) -> None:
     table(["Recipe", "What it is for"], [(name, purpose(name)) for name in names])
 
 
-@click.command(short_help="List the installed steps and data sets.")
-def plugins() -> None:
-    """List every step and data set, the plugin that gives it, and any plugin that did not load."""
+@click.command(short_help="List the installed steps, or show one's settings.")
+@click.argument("name", required=False)
+def plugins(name: str | None) -> None:
+    """List every step and data set, and any plugin that did not load.
+
+    With NAME, that of a step or a plugin, show each setting's default and meaning too.
+    """
     from fdframe.wiring.registry import installed
-    from fdframe.wiring.settings import summary_of
+    from fdframe.wiring.settings import fields_of, summary_of
 
     registry = installed()
-    steps = sorted(
-        (entry for entry in registry.entries if entry.kind != "recipe"), key=lambda entry: (entry.kind, entry.name)
-    )
-    table(["Kind", "Name", "Plugin", "What it does"], [(e.kind, e.name, e.owner, summary_of(e.item)) for e in steps])
+    steps = sorted((one for one in registry.entries if one.kind != "recipe"), key=lambda one: (one.kind, one.name))
+    versions = {owner: package.version for owner, package in registry.packages.items()}
+    if name is None:
+        rows = []
+        for step in steps:
+            settings = f" Settings: {', '.join(fields)}." if (fields := fields_of(step.item)) else ""
+            rows.append(
+                (step.kind, step.name, step.owner, versions.get(step.owner, "-"), summary_of(step.item) + settings)
+            )
+        table(["Kind", "Name", "Plugin", "Version", "What it does"], rows)
     note(registry.problems())
+    if name is None:
+        return
+    chosen = [step for step in steps if name in (step.name, step.owner)]
+    if not chosen:
+        hint = registry.refusals.get(name) or suggest(
+            name, {word for step in steps for word in (step.name, step.owner)}
+        )
+        raise RecipeError(f'no step or plugin is called "{name[:80]}"; {hint}')
+    for step in chosen:
+        package = registry.packages.get(step.owner)
+        source = f"{package.name} {package.version}" if package else "no package"
+        say(f"{step.name}: {step.kind} of the plugin {step.owner} ({source})")
+        say(summary_of(step.item))
+        if fields_of(step.item):
+            table(["Setting", "Default", "Meaning"], _settings_of(step.item))
+        say()
+
+
+def _settings_of(cls: type) -> list[tuple[str, str, str]]:
+    import json
+
+    import attrs
+
+    from fdframe.wiring.registry import installed
+    from fdframe.wiring.settings import fields_of, plain
+
+    rows = []
+    for name, (field, hint) in fields_of(cls).items():
+        default = getattr(field.default, "factory", lambda field=field: field.default)()
+        shown = "(required)" if default is attrs.NOTHING else json.dumps(plain(default, hint, installed()), default=str)
+        bounds = [f"{word.replace('_', ' ')} {bound:g}" for word, bound in field.metadata.get("bounds", {}).items()]
+        rows.append((name, shown, field.metadata.get("doc", "") + (f" ({', '.join(bounds)})" if bounds else "")))
+    return rows
+
+
+@click.command("new-plugin", short_help="Start a plugin package of your own.")
+@click.argument("name")
+@click.option(
+    "--kind", type=click.Choice(["detector", "feature", "fusion", "isolator", "clusterer"]), default="detector",
+    help="The kind of step to start from [detector].",
+)  # fmt: skip
+def new_plugin(name: str, kind: str) -> None:
+    """Write an installable package into ./NAME, with a working step, a recipe called NAME, tests and a README."""
+    from fdframe.scaffold import write_package
+
+    step = write_package(name, kind, Path(name))
+    say(f"Wrote the package {name}. Its mathematics is in {step}. Next:")
+    say(f'  pip install -e "./{name}[test]"')
+    say(f"  pytest {name}")
 
 
 @click.command(short_help="Print the JSON Schema of recipes.")

@@ -57,6 +57,11 @@ def fdframe_recipes() -> Mapping[str, Traversable] | None:
 
 
 @hookspec
+def fdframe_refusals() -> Mapping[str, str] | None:
+    """Steps that users may look for and that the plugin will not give, with the reason for each name."""
+
+
+@hookspec
 def fdframe_kinds() -> Mapping[str, type] | None:
     """New kinds of step, as ``{"learner": Learner}``.
 

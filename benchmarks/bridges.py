@@ -1,0 +1,51 @@
+"""The bridged detectors, ``cva`` and the scaffold on Tennessee Eastman (simulated), and the bridge's cost in time."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from pyod.models.knn import KNN
+from pyod.models.mcd import MCD
+from sklearn.ensemble import IsolationForest
+from sklearn.neighbors import LocalOutlierFactor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import fdframe
+from benchmarks.tennessee import rates, run
+from benchmarks.timing import race
+from fdframe.scaffold import write_package
+
+PEERS = {
+    "isolation-forest": IsolationForest(random_state=0),
+    "lof": LocalOutlierFactor(novelty=True),
+    "pyod-mcd": MCD(random_state=0),
+    "pyod-knn": KNN(),
+}
+
+
+def accuracy(title: str, model: fdframe.Model) -> None:
+    got = rates(model)
+    print(
+        f"{title}: false alarms {got.false_alarms:.2f}%, detection {got.detection_18:.1f}% of 18 faults, "
+        f"{got.by_fault[6]:.1f}% of fault 6"
+    )
+
+
+if __name__ == "__main__":
+    training = run("d00_te")
+    with tempfile.TemporaryDirectory() as folder:
+        step = write_package("fresh", "detector", Path(folder, "fresh"))
+        title = f"the scaffold ({len(step.read_text().splitlines())} lines), long training"
+        accuracy(title, fdframe.fit({"detector": "fresh"}, training, plugins=[step]))
+    accuracy("cva, long training", fdframe.fit("cva", training))
+    accuracy("cva, short training", fdframe.fit("cva", run("d00")))
+    every = pd.concat([run(f"d{fault:02}_te") for fault in range(1, 22)], ignore_index=True)
+    for recipe, peer in PEERS.items():
+        model = fdframe.fit(recipe, training)
+        accuracy(f"{recipe}, long training", model)
+        own = make_pipeline(StandardScaler(), peer).fit(training.to_numpy())
+        for rows in (run("d01_te"), every):
+            ours, theirs = partial(model.score, rows), partial(own.decision_function, rows.to_numpy())
+            race(f"{recipe}, scoring {len(rows):,} rows", ours, theirs, "the library")

@@ -60,6 +60,10 @@ def unbalanced(seed: int, shape: str, rows: int | None = None) -> Labelled:
 
 def worst_f1(truth: np.ndarray, labels: np.ndarray) -> float:
     """The F1 of the class that is found least well, by its best cluster. ARI hides a lost small class."""
-    found = [labels == label for label in np.unique(labels) if label >= 0]
+    found = [labels == label for label in range(max(labels.max(), 0) + 1)]
     classes = (truth == one for one in np.unique(truth))
-    return float(min(max(2 * (own & some).sum() / (own.sum() + some.sum()) for some in found) for own in classes))
+    return float(min(max(_f1(own, some) for some in found) for own in classes))
+
+
+def _f1(truth: np.ndarray, found: np.ndarray) -> float:
+    return 2 * (truth & found).sum() / (truth.sum() + found.sum())

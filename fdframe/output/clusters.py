@@ -49,13 +49,15 @@ class Cluster:
 
 def describe(table: Table, labels: Ints) -> list[Cluster]:
     """The clusters by label, with the rows that are in none last."""
-    found, total = [], table.values.sum(axis=0)
-    spread = np.maximum(table.values.std(axis=0), 1e-300)
+    # Rows in no cluster may hold any wild value, so each cluster is set against the other clusters alone.
+    placed = table.values[labels >= 0] if labels.min(initial=0) < 0 <= labels.max() else table.values
+    found, total = [], placed.sum(axis=0)
+    spread = np.maximum(placed.std(axis=0), 1e-300)
     for label in sorted(np.unique(labels).tolist(), key=lambda label: (label < 0, label)):
         rows = np.flatnonzero(labels == label)
         inside = table.values[rows].mean(axis=0)
-        others = len(labels) - len(rows)
-        outside = (total - inside * len(rows)) / others if others else inside
+        among = len(rows) if label >= 0 else 0
+        outside = (total - inside * among) / (len(placed) - among) if len(placed) > among else inside
         apart = np.abs(inside - outside) / spread
         traits = [
             Trait(table.tags[j], table.units.get(table.tags[j], ""), float(inside[j]), float(outside[j]))
@@ -75,7 +77,10 @@ def charts(trained: Trained, table: Table, labels: Ints, clusters: list[Cluster]
         rows = np.flatnonzero(labels == cluster.label)
         shown.append(rows[:: -(-len(rows) * len(clusters) // POINTS)])
     z = trained.relations.standardize(table.values[np.concatenate(shown)])
-    axes = np.linalg.eigh(np.atleast_2d(np.cov(z.T, bias=True)))[1][:, ::-1][:, :2]
+    placed = z[labels[np.concatenate(shown)] >= 0] if labels.max() >= 0 else z
+    edge = 2 * np.abs(placed).max()  # Or one wild row would shrink all the clusters to a dot.
+    z = z * edge / np.maximum(np.abs(z).max(axis=1, keepdims=True), max(edge, 1e-300))
+    axes = np.linalg.eigh(np.atleast_2d(np.cov(placed.T, bias=True)))[1][:, ::-1][:, :2]
     plane: Floats = np.pad(z @ axes, ((0, 0), (0, 2 - axes.shape[1])))
     places = np.split(plane, np.cumsum([len(rows) for rows in shown])[:-1])
 
@@ -103,6 +108,6 @@ def charts(trained: Trained, table: Table, labels: Ints, clusters: list[Cluster]
             "The clusters in a projection",
             projection,
             titles | {"height": 460},
-            "On the two leading principal components of the standardised tags.",
+            "On the two leading principal components of the standardised tags. Far rows in no cluster are drawn nearer.",
         ),
     ]

@@ -84,7 +84,10 @@ def estimate(sizes: Floats, means: Floats, scatters: Floats, rows: float, freedo
         traces = np.einsum("ij,kij->k", np.linalg.inv(shape + floor), scatters)[:, None, None]
         scales = (traces / width + 1) / (n + 1)
     round_ = (np.einsum("kii->k", scatters)[:, None, None] + scales * np.trace(shape)) / (n + 1) / width * eye
-    forms = np.stack([scales * shape, round_, (scatters + (scales * shape + round_) / 2) / (n + 1)])
+    prior = (
+        np.minimum(3 * width / n, 1) ** 2
+    )  # One row's worth while rows are few. Later it would blur thin directions.
+    forms = np.stack([scales * shape, round_, (scatters + prior * (scales * shape + round_) / 2) / (n + prior)])
     forms += (FLOOR + 1e-13 * np.einsum("fkii->fk", forms))[..., None, None] * eye
     whiteners = np.tril(np.linalg.inv(np.linalg.cholesky(forms)))
     misfits = np.sum(whiteners @ scatters * whiteners, axis=(2, 3))

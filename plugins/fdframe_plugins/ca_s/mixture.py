@@ -8,12 +8,12 @@ import numpy as np
 from fdframe.numerics.moments import chunks
 from fdframe.plugin import Clusterer, Context, Figure, Floats, Ints, Table, counted, setting
 from fdframe_plugins.ca_s.competition import Partition, spread_centres
-from fdframe_plugins.ca_s.fuzzy import MOST_CLUSTERS, CaS
 from fdframe_plugins.ca_s.components import Candidate, Components, Sample
+from fdframe_plugins.ca_s.fuzzy import MOST_CLUSTERS, CaS
 from fdframe_plugins.ca_s.history import by_iteration
-from fdframe_plugins.ca_s.valleys import clusters_of
 from fdframe_plugins.ca_s.search import Search
 from fdframe_plugins.ca_s.space import Space, resolutions
+from fdframe_plugins.ca_s.valleys import clusters_of
 
 SAMPLE_ROWS = 3000
 REACH = 1.5
@@ -22,7 +22,7 @@ REACH = 1.5
 
 @attrs.frozen
 class Mixture:
-    """Refines a first partition into Gaussian or Student components, whose count is chosen by the integrated likelihood."""
+    """Refines a first partition into a mixture, whose count is chosen by the integrated likelihood."""
 
     start: Clusterer | None = setting(CaS(), "Gives a partition to start from, beside one by k-means++.")
     most: int = setting(20, "The most components. A cluster may take several.", at_least=1, at_most=MOST_CLUSTERS)
@@ -82,7 +82,7 @@ def _reach(best: Candidate, values: Floats) -> Floats:
     gaussian = attrs.evolve(best.components, freedom=np.inf)  # Student's own quantile would reach over everything.
     farthest = np.full(len(best.components), gaussian.beyond(1e-6))
     np.maximum.at(farthest, labels, distances)
-    return REACH**2 * farthest
+    return np.asarray(REACH**2 * farthest)
 
 
 def _place(values: Floats, space: Space, components: Components) -> tuple[Ints, Floats, Floats]:

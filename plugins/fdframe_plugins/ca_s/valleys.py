@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
-from fdframe.plugin import Floats, Ints
-from fdframe_plugins.ca_s.components import Candidate, Sample
+from fdframe.plugin import Bools, Floats, Ints
+from fdframe_plugins.ca_s.components import Candidate, Components, Sample
 
 PLATEAU = 0.45
 """Two components are one cluster if the density between them stays above this share of the higher one's."""
@@ -27,7 +27,7 @@ def clusters_of(found: Candidate, sample: Sample) -> Ints:
     roots = np.linalg.inv(components.whiteners)
     covariances = roots @ roots.transpose(0, 2, 1)
     members = [sample.take(np.flatnonzero((found.labels == i) & (found.claimed >= 0))) for i in range(len(roots))]
-    groups, tails = np.arange(len(components)), []
+    plateaus, shoulders = np.arange(len(components)), []
     for core, other in combinations(np.argsort(-components.peaks).tolist(), 2):
         offset = components.means[other] - components.means[core]
         direction = np.linalg.solve(covariances[core] + covariances[other], offset)
@@ -37,23 +37,33 @@ def clusters_of(found: Candidate, sample: Sample) -> Ints:
         heights = _profile(members[core], members[other], direction)
         level = PLATEAU * (1 - CHANCE / np.sqrt(max(sum(counts), 30)))
         if direction @ offset > BESIDE**2 and heights.min() > level * heights.max():
-            groups[groups == groups[other]] = groups[core]
-        elif heights.min() > SHOULDER * heights[-1]:
-            tails.append((found.overlaps[core, other], core, other))
-    plateaus, joined = groups.copy(), set()
-    for _, core, tail in sorted(tails, reverse=True):
-        # A tail joins one core only, or it would tie together all that it covers.
-        whole = plateaus == plateaus[tail]
-        if whole[core] or plateaus[tail] in joined:
-            continue
-        shape = np.average(covariances[whole], 0, components.shares[whole])
-        shape += np.cov(components.means[whole].T, aweights=components.shares[whole], bias=True)
-        variances = np.linalg.eigvalsh(components.whiteners[core] @ shape @ components.whiteners[core].T)
-        away = components.whiteners[core] @ (components.means[tail] - components.means[core])
-        if variances[-1] < SAME_SHAPE * variances[0] and away @ away < NEAR**2:
-            groups[groups == groups[tail]] = groups[core]
-            joined.add(plateaus[tail])
+            plateaus[plateaus == plateaus[other]] = plateaus[core]
+        elif heights.min() > SHOULDER * heights[-1] and heights[0] >= SHOULDER * heights[-1]:
+            shoulders.append((core, other))
+        elif heights.min() > SHOULDER * heights[0]:  # The denser one is a mere corner of the other.
+            shoulders.append((other, core))
+    shoulders.sort(key=lambda pair: (-components.peaks[pair[1]], -found.overlaps[pair]))
+    groups, cores = plateaus.copy(), dict[int, int]()
+    for beside, tail in shoulders:
+        # A tail joins one core only, or it would tie together all that it covers. A tail's tail must suit the core.
+        core, whole = cores.get(plateaus[beside], beside), plateaus == plateaus[tail]
+        if not whole[core] and plateaus[tail] not in cores and _is_tail(components, covariances, whole, core):
+            groups[groups == groups[tail]], cores[plateaus[tail]] = groups[core], core
     return np.argsort(np.argsort(-np.bincount(groups, components.shares), kind="stable"))[groups]
+
+
+def _is_tail(components: Components, covariances: Floats, parts: Bools, core: int) -> bool:
+    """Whether these components, taken as one, lie near the core and have its shape."""
+    shares, means, whitener = components.shares[parts], components.means[parts], components.whiteners[core]
+    shape = np.average(covariances[parts], 0, shares) + np.cov(means.T, aweights=shares, bias=True)
+    variances = np.linalg.eigvalsh(whitener @ shape @ whitener.T)
+    away = whitener @ (np.average(means, 0, shares) - components.means[core])
+    if len(variances) == 1:  # A lone column shows no shape, so there a tail must not be far wider.
+        variances = np.sort(np.r_[variances, 1])
+    widening = max(variances[(len(variances) - 1) // 2], 1)  # A tail spreads as it goes, and a ramp does not.
+    if widening > NEAR**2:  # Scattered rows, which belong to no one core.
+        return False
+    return bool(variances[-1] < SAME_SHAPE * variances[0] and away @ away < NEAR**2 * widening)
 
 
 def _profile(one: Sample, other: Sample, direction: Floats) -> Floats:

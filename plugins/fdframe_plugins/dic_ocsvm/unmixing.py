@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import attrs
 import numpy as np
 
-from fdframe.numerics.moments import mean_and_spread
+from fdframe.numerics.moments import mean_and_spread, varying
 from fdframe.plugin import Floats
 
 EXACT = 1e-10
@@ -30,7 +32,8 @@ class Whitening:
     def fit(cls, values: Floats) -> Whitening:
         """From a QR factor of the rows. Their covariance would lose half the digits of the small variances."""
         mean, spread = mean_and_spread(values)
-        factor = np.empty((0, len(mean)))
+        spread = np.where(varying(values), spread, np.maximum(np.abs(mean), 1))
+        factor: Any = np.empty((0, len(mean)))
         block = max(BLOCK_ROWS, 4 * len(mean))
         for start in range(0, len(values), block):
             factor = np.linalg.qr(np.vstack([factor, (values[start : start + block] - mean) / spread]), mode="r")

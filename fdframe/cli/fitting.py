@@ -100,7 +100,7 @@ def fit(
         )  # fmt: skip
     model = model if earlier is None else model.with_faults(earlier)
     model.save(output)
-    note(model.notes)
+    note([*model.trained.record.audit, *model.notes])
     known = f", and knows {counted(len(model.faults), 'fault')}" if model.faults else ""
     learnt = f"{counted(len(model.tags), 'tag')} from {model.trained.record.rows:,} rows"
     say(f"Wrote {output}: {recipe} learnt {learnt}{known}.")

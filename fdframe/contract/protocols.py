@@ -47,12 +47,15 @@ class Context:
     progress: Progress = _ignore
     is_trial: bool = False
     """True in a fit that will be thrown away: a calibration fold, or one step of a search."""
+    share: float = 1.0
+    """The part of the final fit's rows that this one has. A choice that goes by the number of rows should go by
+    ``len(data) / share``: a fold can stand for the final model only if it is regularised alike."""
     registry: Registry = attrs.field(default=None, repr=False)
     """The installed components, for steps that change other steps' settings."""
 
-    def trial(self) -> Context:
+    def trial(self, share: float = 1.0) -> Context:
         """The context for a fit that will be thrown away, whose notes and progress nobody wants."""
-        return attrs.evolve(self, note=_ignore, warn=_ignore, progress=_ignore, is_trial=True)
+        return attrs.evolve(self, note=_ignore, warn=_ignore, progress=_ignore, is_trial=True, share=self.share * share)
 
     def each(self, doing: str, items: Sequence[Item]) -> Iterator[Item]:
         """Go through ``items`` and report progress."""

@@ -36,7 +36,7 @@ class Folds:
             gap = min(self.gap, len(fold) // 4)
             rest = data.take((rows < fold[0] - gap) | (rows > fold[-1] + gap))
             try:
-                fitted, _ = steps.fit_step(detector, rest, context.trial())
+                fitted, _ = steps.fit_step(detector, rest, context.trial(len(rest) / len(data)))
             except FitError as error:
                 period = f"{data.when(fold[0])} to {data.when(fold[-1])}"
                 raise FitError(f"to calibrate, the model is refitted without {period}, and then {error}") from None

@@ -45,7 +45,8 @@ class Record:
     periods: tuple[Period, ...]
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
-    audit: Mapping[str, Any]
+    audit: tuple[str, ...]
+    """The short audit of each run that was read from a file."""
 
     @property
     def rows(self) -> int:

@@ -11,6 +11,7 @@ from fdframe.contract.protocols import Context, HeldOut
 from fdframe.contract.table import Table, has_nan
 from fdframe.errors import DataError, FitError, counted, listing
 from fdframe.model import steps
+from fdframe.model.audit import audit, short_form
 from fdframe.model.clock import SAME_STEP, Clock, ClockState, is_timed, spoken, usual_step
 from fdframe.model.health import Health
 from fdframe.model.inventory import Inventory
@@ -29,6 +30,7 @@ from fdframe.wiring.settings import plain, walk
 
 FEWEST_ROWS = 50
 MOST_TAGS = 5_000
+AUDITED_RUNS = 20
 GROSS, LARGE = 1000, 10
 """Faults on every tag, in deviations: a model must alarm on the first, and should on the second."""
 
@@ -82,7 +84,7 @@ def train(name: str, recipe: Recipe, runs: Sequence[Sheet], selection: Selection
         _periods(data, runs),
         tuple(dict.fromkeys(notes)),
         tuple(dict.fromkeys(warnings)),
-        {},
+        _audits(runs, selection),
     )
     context.progress("Fitting", 1, 1)
     return Trained(
@@ -200,6 +202,15 @@ def _check_that_it_alarms(pipeline: FittedPipeline, relations: Relations, data: 
         )
     if not caught(LARGE):
         context.warn(f"The model is insensitive: with every tag {LARGE} deviations off, it would not alarm.")
+
+
+def _audits(runs: Sequence[Sheet], selection: Selection) -> tuple[str, ...]:
+    said = []
+    for run in [run for run in runs if "how" in run.frame.attrs][:AUDITED_RUNS]:
+        found = audit(run.without(selection.ignore).frame)
+        lines = short_form(found | {"running": None} if selection.running else found)
+        said += [f"{run.source}: {line}" if len(runs) > 1 or not place else line for place, line in enumerate(lines)]
+    return tuple(said)
 
 
 def _periods(data: Table, runs: Sequence[Sheet]) -> tuple[Period, ...]:

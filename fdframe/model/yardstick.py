@@ -48,10 +48,11 @@ class Yardstick:
         changes = np.diff(z, axis=0, prepend=z[:1]) * ~data.starts[:, None]
         widths = [width for width in WIDTHS if 16 * width <= len(z)]
         total, scatter, rough = z.sum(axis=0), z.T @ z, changes.T @ changes
+        floor, chance = ridge(*z.shape), DOUBT / len(total)
         shifts, swings = [], []
         for fold in np.array_split(np.arange(len(z)), FOLDS):
             held, rest = slice(fold[0], fold[-1] + 1), len(z) - len(fold)
-            centre, floor = (total - z[held].sum(axis=0)) / rest, ridge(rest, len(total))
+            centre = (total - z[held].sum(axis=0)) / rest
             covariance = (scatter - z[held].T @ z[held]) / rest - np.outer(centre, centre)
             precision = np.linalg.inv(covariance + floor * np.eye(len(total)))
             basis, _ = _slow_features(precision, (rough - changes[held].T @ changes[held]) / rest, floor)
@@ -59,7 +60,6 @@ class Yardstick:
             variances = _variances(np.delete(features, held, axis=0), basis, floor, len(widths))
             shifts.append(_shift_gains(features[held], basis, variances))
             swings.append(_swing_gains(features[held] @ basis.T / np.sqrt(np.diag(precision)), len(widths)))
-        floor, chance = ridge(*z.shape), DOUBT / len(total)
         basis, roughness = _slow_features(relations.precision, rough / len(z), floor)
         # Where held-out windows are too few to show their tail, the Gaussian one stands in.
         least = [max(chdtri(max(w - 1, 1), chance) / max(w - 1, 1), LEAST_SWING) for w in widths]

@@ -94,7 +94,7 @@ def held_out_residuals(values: Floats) -> Floats:
         rest = len(z) - len(fold)
         centre = (total - fold.sum(axis=0)) / rest
         covariance = (scatter - fold.T @ fold) / rest - np.outer(centre, centre)
-        precision = _inverse(covariance, rest)
+        precision = _inverse(covariance, len(z))
         residuals.append((fold - centre) @ (precision / np.diag(precision)))
     return np.vstack(residuals)
 

@@ -17,9 +17,7 @@ from pandas.api import types
 
 from fdframe.contract.table import Floats, Ints, moment
 from fdframe.errors import DataError, listing, suggest
-
-BAD_VALUE = 3.4e38
-"""Historians mark a bad value with the largest float32. Anything of that size is a missing cell."""
+from fdframe.reading.limits import BAD_VALUE
 
 Data = pd.DataFrame | NDArray[Any]
 

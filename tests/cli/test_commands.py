@@ -187,6 +187,8 @@ def test_the_main_job_on_a_real_export(cli, public_data):
     notes = cli("fit", "default", export, "--from", "2017-12-24 12:00", "--to", "2018-01-01", "-o", "plant.fdm").stderr
     cli("monitor", "plant.fdm", export, "-o", "out")
     assert "tag82" in notes
+    assert "Missing cells: tag70" in notes
+    assert "Missing cells: tag70" in Path("out/report.html").read_text()
     assert pd.read_csv("out/scores.csv")["score"].notna().sum() == 3169
     events = json.loads(Path("out/events.json").read_text())
     frozen = [e["start"] for e in events if e["kind"] == "sensor" and e["diagnosis"]["tags"][0]["name"] == "tag75"]

@@ -94,3 +94,9 @@ def test_tennessee_eastman(recipe, least):
     rates = tennessee.rates(fdframe.fit(recipe, tennessee.run("d00_te")))
     assert rates.false_alarms <= 2.5
     assert rates.detection_18 >= least
+
+
+@pytest.mark.usefixtures("public_data")
+def test_folds_are_regularised_as_the_final_model_is():
+    model = fdframe.fit({"features": "lag", "detector": "mahalanobis"}, tennessee.run("d00"))
+    assert tennessee.rates(model).false_alarms <= 2.5

@@ -15,7 +15,7 @@ import pyarrow.csv
 from fdframe.errors import DataError, counted
 from fdframe.reading import heading, limits, stamps, vocabulary
 from fdframe.reading.choices import Choices, Log, quoted
-from fdframe.reading.columns import Piece, split
+from fdframe.reading.columns import Store, split
 from fdframe.reading.numerals import value_of
 
 
@@ -35,12 +35,19 @@ class Body:
     may_end: set[int]
     """The lengths at which a row is whole."""
     ragged: str | None
-    pieces: list[list[Piece]]
+    width: int
+    store: Store
     line: int = 1
-    rows: int = 0
+    size: int = 0
+    """The file's bytes, from which its rows are guessed."""
+    size_read: int = 0
     broken: list[tuple[int, int]] = field(default_factory=list)
     """Each ragged row, and its length."""
     padded: int = 0
+
+    @property
+    def rows(self) -> int:
+        return self.store.rows
 
     @classmethod
     def of(cls, sample: list[list[str]], top: heading.Heading, separator: str, decimal: str, choices: Choices) -> Body:
@@ -60,35 +67,41 @@ class Body:
         needed = max(_length(top.names), min(used, width)) if top.names else width
         # Blocks that stand side by side may end at different rows.
         may_end = {*range(needed, width + 1), *(j - gap for j in timed if j > timed[0] + 1 for gap in (0, 1))}
-        wordy = {j for row in sample for j, cell in enumerate(row) if cell and not _is_plain(cell, decimal)}
-        return cls(separator, decimal, fields, wordy, may_end, choices.ragged, [[] for _ in range(width)])
+        wordy = {j for row in sample[:10] for j, cell in enumerate(row) if cell and not _is_plain(cell, decimal)}
+        return cls(separator, decimal, fields, wordy, may_end, choices.ragged, width, Store(width))
 
     def add(self, block: bytes) -> None:
         if not block:
             return
-        cells = self._by_arrow(block, self.wordy) or self._by_arrow(block, None) or self._by_python(block)
-        rows = len(cells[0])
-        limits.check_shape(self.rows + rows, len(self.pieces))
-        for j, pieces in enumerate(self.pieces):
-            piece = self._piece(cells[j]) if j < len(cells) else (pa.nulls(rows, pa.float64()), None)
-            if piece[1] is not None:
+        cells = self._by_arrow(block, self.wordy) or self._by_arrow(block, None)
+        if cells is None:
+            # Closing in on a ragged row spares its neighbours the slow way.
+            half = block.find(b"\n", len(block) // 2) + 1
+            if 1 << 16 < half < len(block) and not block.count(b'"', 0, half) % 2:
+                self.add(block[:half])
+                self.add(block[half:])
+                return
+            cells = self._by_python(block)
+        pieces = [split(one, self.decimal) if one.type == pa.string() else (one, None) for one in cells[: self.width]]
+        has_quotes = b'"' in block
+        for j, (_, words) in enumerate(pieces):
+            if words is not None:
                 self.wordy.add(j)
-                self._check_quotes(piece[1].dictionary, block)
-            pieces.append(piece)
-        self.rows += rows
+                if has_quotes:
+                    self._check_quotes(words.dictionary)
+        self.size_read, rows = self.size_read + len(block), self.rows + len(cells[0])
+        limits.check_shape(rows, self.width)
+        expected = min(1.1 * rows * self.size / self.size_read, min(self.size, limits.CELLS) / self.width)
+        self.store.add(pieces, len(cells[0]), int(expected))
 
-    def _piece(self, cells: Any) -> Piece:
-        return split(cells, self.decimal) if cells.type == pa.string() else (cells, None)
-
-    def _check_quotes(self, words: Any, block: bytes) -> None:
-        if b'"' in block:
-            rest = rf"[\r\n](.*\x{{{ord(self.separator):x}}}){{{min(self.fields - 1, 5)}}}.*\d"
-            for word in words.filter(pc.match_substring_regex(words, rest))[:1]:
-                raise DataError(f"the quote before {quoted(word)} is never closed; close it or remove it")
+    def _check_quotes(self, words: Any) -> None:
+        rest = rf"[\r\n](.*\x{{{ord(self.separator):x}}}){{{min(self.fields - 1, 5)}}}.*\d"
+        for word in words.filter(pc.match_substring_regex(words, rest))[:1]:
+            raise DataError(f"the quote before {quoted(word)} is never closed; close it or remove it")
 
     def _by_arrow(self, block: bytes, wordy: set[int] | None) -> list[Any] | None:
         """The columns, with all but the ``wordy`` ones as numbers. None if the block does not fit."""
-        if self.fields not in self.may_end and self.fields < len(self.pieces):
+        if self.fields not in self.may_end and self.fields < self.width:
             return None
         names = [str(j) for j in range(self.fields)]
         types = {name: pa.string() if wordy is None or j in wordy else pa.float64() for j, name in enumerate(names)}
@@ -104,12 +117,12 @@ class Body:
         except pa.ArrowInvalid:
             return None
         columns: list[Any] = table.columns
-        if any(extra.null_count < len(extra) for extra in columns[len(self.pieces) :]):
+        if any(extra.null_count < len(extra) for extra in columns[self.width :]):
             return None
         return columns
 
     def _by_python(self, block: bytes) -> list[Any]:
-        width, rows = len(self.pieces), list[list[str]]()
+        width, rows = self.width, list[list[str]]()
         for row in rows_of(block.decode(), self.separator):
             is_short = len(row) < width and len(row) not in self.may_end
             is_long = len(row) > width and _length([cell.strip() for cell in row]) > width
@@ -120,7 +133,7 @@ class Body:
                 row = []
             rows.append(row[:width])
             limits.check_shape(len(rows), width, max(limits.WORKBOOK_CELLS, len(block)))
-        columns = list(zip_longest(*rows, fillvalue="")) or [[""] * len(rows)]
+        columns = list(zip_longest(*rows, fillvalue="")) or [("",) * len(rows)]
         return [pa.array(cells, pa.string()) for cells in columns]
 
     def settle_ragged(self, log: Log) -> list[int]:
@@ -128,7 +141,7 @@ class Body:
         log.tally("Filled up {count} with missing cells at the end, as asked.", self.padded, "short row")
         if not self.broken:
             return []
-        (row, length), width = self.broken[0], len(self.pieces)
+        (row, length), width = self.broken[0], self.width
         first = f"line {self.line + row} has {counted(length, 'cell')}, not {width}"
         within = sum(row < self.rows - 5 for row, _ in self.broken)
         if self.ragged != "drop" and (within > max(2, self.rows // 100) or 2 * len(self.broken) > self.rows):

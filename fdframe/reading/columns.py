@@ -44,7 +44,10 @@ class Column:
     def take(self, rows: Rows) -> Column:
         codes = None if self.codes is None else self.codes[rows]
         stamps = None if self.stamps is None else self.stamps[rows]
-        return replace(self, numbers=self.numbers[rows], codes=codes, stamps=stamps)
+        numbers = (
+            self.numbers[rows] if codes is None or self.numbers.strides[0] else np.broadcast_to(np.nan, len(codes))
+        )
+        return replace(self, numbers=numbers, codes=codes, stamps=stamps)
 
     def filled(self) -> Bools:
         if self.stamps is not None:
@@ -68,6 +71,11 @@ class Column:
 
     def labels(self) -> tuple[Ints, list[str]]:
         """Every cell as a name, numbers too: its code (-1 if empty), and the names in order of first use."""
+        if self.codes is not None and not self.numbers.strides[0]:  # Words alone.
+            used = pd.unique(self.codes)
+            used, places = used[used >= 0], np.full(len(self.words), -1)
+            places[used] = np.arange(len(used))
+            return self.by_word(places, -1), self.words.take(used).to_pylist()
         keys, numbers = pd.factorize(self.numbers)
         names = [f"{number:.15g}" for number in numbers]
         if self.codes is not None:
@@ -91,6 +99,8 @@ class Grid:
     """The first row's line in the file, from 1."""
     decimal: str | None = None
     """The decimal mark, if the file has shown it."""
+    spare: Floats | None = None
+    """The array whose rows hold the columns' numbers, if it is ours to write over."""
     dropped: list[int] = field(default_factory=list)
     """Rows that were emptied, and have had their note."""
 
@@ -132,29 +142,68 @@ def split(cells: Any, decimal: str) -> Piece:
     return numbers, words
 
 
-def joined(pieces: Sequence[Piece]) -> Column:
-    edges = np.cumsum([0, *(len(words if numbers is None else numbers) for numbers, words in pieces)])
-    spans = [slice(edges[k], edges[k + 1]) for k in range(len(pieces))]
-    column = Column(np.broadcast_to(np.nan, edges[-1]))
-    if any(numbers is not None for numbers, _ in pieces):
-        column.numbers = np.empty(edges[-1])
-        for span, (numbers, _) in zip(spans, pieces, strict=True):
-            column.numbers[span] = np.nan if numbers is None else numbers.to_numpy(zero_copy_only=False)
-    wordy = [(span, words) for span, (_, words) in zip(spans, pieces, strict=True) if words and len(words.dictionary)]
-    if wordy:
-        chunks = pa.chunked_array([words for _, words in wordy]).unify_dictionaries().chunks
-        column.words = chunks[0].dictionary
-        column.codes = np.full(edges[-1], -1, np.int8 if len(column.words) < 128 else np.int32)
-        for (span, _), chunk in zip(wordy, chunks, strict=True):
-            column.codes[span] = chunk.indices.fill_null(-1).to_numpy()
-    return column
+class Store:
+    """Gathers pieces into columns. All numbers go into one array, which the table itself can then take over.
+
+    Fresh memory costs about as much time as parsing does. Room that is never written to costs nothing.
+    """
+
+    def __init__(self, width: int) -> None:
+        self.numbers, self.rows = np.empty((width, 0)), 0
+        self._numeric: set[int] = set()
+        self._words: list[list[tuple[int, Any]]] = [[] for _ in range(width)]
+
+    def add(self, pieces: Sequence[Piece], rows: int, expected: int = 0) -> None:
+        """``rows`` more rows, as a piece for each of the first columns. ``expected`` is a guess at the total."""
+        start, stop = self.rows, self.rows + rows
+        if stop > self.numbers.shape[1]:
+            before, self.numbers = self.numbers, np.empty((len(self.numbers), max(stop, expected, start * 3 // 2)))
+            for j in self._numeric:
+                self.numbers[j, :start] = before[j, :start]
+        for j, row in enumerate(self.numbers):
+            numbers, words = pieces[j] if j < len(pieces) else (None, None)
+            if numbers is not None:
+                if j not in self._numeric:
+                    row[:start] = np.nan
+                    self._numeric.add(j)
+                at = start
+                for chunk in numbers.chunks if isinstance(numbers, pa.ChunkedArray) else [numbers]:
+                    row[at : (at := at + len(chunk))] = chunk.to_numpy(zero_copy_only=False)
+            elif j in self._numeric:
+                row[start:stop] = np.nan
+            if words is not None and len(words.dictionary):
+                self._words[j].append((start, words))
+        self.rows = stop
+
+    def columns(self) -> list[Column]:
+        columns = []
+        for j, wordy in enumerate(self._words):
+            column = Column(self.numbers[j, : self.rows] if j in self._numeric else np.broadcast_to(np.nan, self.rows))
+            if wordy:
+                chunks = pa.chunked_array([words for _, words in wordy]).unify_dictionaries().chunks
+                column.words = chunks[0].dictionary
+                column.codes = np.full(self.rows, -1, np.int8 if len(column.words) < 128 else np.int32)
+                for (start, _), chunk in zip(wordy, chunks, strict=True):
+                    column.codes[start : start + len(chunk)] = chunk.indices.fill_null(-1).to_numpy()
+                wordy.clear()
+            columns.append(column)
+        return columns
+
+
+def of_text(cells: Any, decimal: str) -> Column:
+    """From an Arrow array of text."""
+    store = Store(1)
+    for start in range(0, len(cells), 1_000_000):
+        piece = cells[start : start + 1_000_000].cast(pa.string())
+        store.add([split(piece, decimal)], len(piece), len(cells))
+    return store.columns()[0]
 
 
 def of_objects(cells: Sequence[Any], decimal: str) -> Column:
     """From a workbook's cells or a DataFrame's objects, where a number need not be spelt at all."""
     is_number = [isinstance(cell, float | int) and not isinstance(cell, bool) for cell in cells]
     text = [None if number or cell is None else str(cell) for cell, number in zip(cells, is_number, strict=True)]
-    column = joined([split(pa.array(text, pa.string()), decimal)])
+    column = of_text(pa.array(text, pa.string()), decimal)
     column.numbers = np.array(column.numbers)
     column.numbers[is_number] = [cell for cell, number in zip(cells, is_number, strict=True) if number]
     return column

@@ -18,10 +18,10 @@ from fdframe.errors import DataError
 from fdframe.reading import heading, limits, stamps
 from fdframe.reading.body import Body, rows_of
 from fdframe.reading.choices import SEPARATORS, Choices, Log, quoted
-from fdframe.reading.columns import Grid, joined
+from fdframe.reading.columns import Grid
 from fdframe.reading.numerals import decimal_mark, is_number
 
-_BLOCK = 16 << 20
+_BLOCK = 8 << 20
 _SAMPLE = 1 << 20
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp1252"]
 
@@ -29,8 +29,10 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp1252"]
 def read_text(stream: IO[bytes], choices: Choices, log: Log, is_decoded: bool = False) -> Grid:
     encoding = "utf-8" if is_decoded else choices.encoding or _encoding(stream)
     log.how |= {"format": "text", "encoding": encoding}
+    size = stream.seek(0, io.SEEK_END)
+    stream.seek(0)
     try:
-        return _read(_blocks(stream, encoding), choices, log)
+        return _read(_blocks(stream, encoding), size, choices, log)
     except UnicodeError:
         raise DataError(f"it is not all {encoding} text; give its encoding, like --encoding cp1252") from None
     except csv.Error as error:
@@ -39,7 +41,6 @@ def read_text(stream: IO[bytes], choices: Choices, log: Log, is_decoded: bool = 
 
 def _encoding(stream: IO[bytes]) -> str:
     sample = stream.read(_SAMPLE)
-    stream.seek(0)
     if len(sample) == _SAMPLE:  # End on a whole character, in UTF-16 too.
         end = sample.rfind(b"\n") + 1 or _SAMPLE
         sample = sample[: end + end % 2 * (b"\0" in sample)]
@@ -89,9 +90,9 @@ def _separator(lines: list[str]) -> str:
     """The one that leaves the most digits in cells that are plain numbers or times."""
     if lines and (told := re.fullmatch(r'"?sep=(.)"?', lines[0].strip("\r\n"))) and told[1].isascii():
         return told[1]
-    lines = [line[:2000] for line in lines if line.strip()]
+    lines = [line[:400] for line in lines if line.strip()]
     has_comma_header = bool(lines) and lines[0].count(",") == lines[-1].count(",") and not re.search(r"\d,\d", lines[0])
-    lines = lines[len(lines) // 2 :][:40]
+    lines = lines[len(lines) // 2 :][:12]
     merits: dict[str, int] = {}
     for separator in SEPARATORS.values():
         rows = [next(rows_of(line.strip(" "), separator), []) for line in lines]
@@ -103,7 +104,7 @@ def _separator(lines: list[str]) -> str:
     return max(merits, key=lambda separator: merits[separator], default=",")
 
 
-def _read(blocks: Iterator[bytes], choices: Choices, log: Log) -> Grid:
+def _read(blocks: Iterator[bytes], size: int, choices: Choices, log: Log) -> Grid:
     first = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
     if len(first[:4096]) - len(first[:4096].translate(None, bytes([*range(9), *range(14, 26)]))) > 2:
         raise _not_text()
@@ -121,7 +122,8 @@ def _read(blocks: Iterator[bytes], choices: Choices, log: Log) -> Grid:
         first, blocks, separator = _tabbed(first), map(_tabbed, blocks), "\t"
     lines = first.splitlines(keepends=True)
     reader = rows_of(b"".join(lines[: heading.ROWS]).decode(), separator)
-    rows, ends = list[list[str]](), [0]
+    rows: list[list[str]] = []
+    ends = [0]
     for row in reader:
         limits.check_shape(0, len(row))
         rows.append([cell.strip() for cell in row])
@@ -138,13 +140,12 @@ def _read(blocks: Iterator[bytes], choices: Choices, log: Log) -> Grid:
     if decimal == ",":
         log.note("Took the comma as the decimal mark (--decimal).")
     body = Body.of(sample, top, separator, decimal or ".", choices)
-    body.line = ends[top.start] + 1
+    body.line, body.size = ends[top.start] + 1, size
     grid = Grid([], top.names is not None, body.line, decimal)
     for block in chain([b"".join(lines[ends[top.start] :])], blocks):
         body.add(block)
     grid.dropped = body.settle_ragged(log)
-    while body.pieces:
-        grid.columns.append(joined(body.pieces.pop(0)))
+    grid.columns, grid.spare = body.store.columns(), body.store.numbers
     pa.default_memory_pool().release_unused()
     top.label(grid.columns)
     return grid

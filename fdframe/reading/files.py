@@ -15,7 +15,7 @@ from fdframe.errors import DataError, counted, listing
 from fdframe.reading import delimited, frames, layout, merging, names, order, sources
 from fdframe.reading.blocks import Block
 from fdframe.reading.choices import Choices, Log
-from fdframe.reading.columns import Grid, Ints
+from fdframe.reading.columns import Floats, Grid, Ints
 from fdframe.reading.stamps import shown
 from fdframe.reading.tags import Tag, tag_of
 
@@ -50,7 +50,11 @@ def _read_one(source: Any, choices: Choices) -> pd.DataFrame:
     name = str(source.attrs.get("source", "")) if isinstance(source, pd.DataFrame) else sources.name_of(source)
     log = Log()
     try:
-        frame, units = _frame(_blocks(_grid(source, choices, log), choices, log), choices, log)
+        grid = _grid(source, choices, log)
+        blocks = _blocks(grid, choices, log)
+        spare = grid.spare if len(blocks) == 1 and log.how["layout"] == "wide" and not choices.step else None
+        del grid
+        frame, units = _frame(blocks, spare, choices, log)
     except DataError as error:
         path = source if isinstance(source, str | os.PathLike) and source != "-" else name
         raise DataError(f"cannot read {path or 'the data'}: {error}") from None
@@ -100,7 +104,9 @@ def _blocks(grid: Grid, choices: Choices, log: Log) -> list[Block]:
     return [order.without_repeats(block, choices.repeats, log) for block in blocks]
 
 
-def _frame(blocks: list[Block], choices: Choices, log: Log) -> tuple[pd.DataFrame, dict[str, str]]:
+def _frame(
+    blocks: list[Block], spare: Floats | None, choices: Choices, log: Log
+) -> tuple[pd.DataFrame, dict[str, str]]:
     count = sum(len(block.columns) for block in blocks)
     placings: Iterator[Ints | None] = iter([None])
     index: pd.Index = pd.RangeIndex(len(blocks[0].columns[0]))
@@ -110,7 +116,9 @@ def _frame(blocks: list[Block], choices: Choices, log: Log) -> tuple[pd.DataFram
             raise DataError(f"its times run from {shown(times[0])} to {shown(times[-1])}; correct the wrong year")
         index = pd.DatetimeIndex(times.view("M8[us]"), name="time")
         index = index if blocks[0].zone is None else index.tz_localize("UTC").tz_convert(blocks[0].zone)
-    values, tags, texts = np.empty((count, len(index))), dict[str, Tag](), []
+    # Tags keep the order of their columns, so each moves up in the spare array, over none that is still to come.
+    room = np.empty(count * len(index)) if spare is None else spare.ravel()[: count * len(index)]
+    values, tags, texts = room.reshape(count, len(index)), dict[str, Tag](), []
     for block, rows in zip(blocks, placings, strict=True):
         while block.columns:  # Each column's memory goes as soon as it is copied.
             column = block.columns.pop(0)

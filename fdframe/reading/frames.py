@@ -13,7 +13,7 @@ from pandas.api import types
 from fdframe.errors import DataError
 from fdframe.reading import limits
 from fdframe.reading.choices import Choices, Log
-from fdframe.reading.columns import Column, Grid, joined, of_objects, split
+from fdframe.reading.columns import Column, Grid, of_objects, of_text
 
 
 def read_parquet(stream: IO[bytes], choices: Choices, log: Log) -> Grid:
@@ -75,6 +75,5 @@ def column_of(cells: pd.Series[Any], decimal: str) -> Column:
     if types.is_numeric_dtype(cells) and cells.dtype.kind != "c":
         return Column(cells.to_numpy(float, na_value=np.nan))
     if isinstance(cells.dtype, pd.StringDtype):
-        pieces = (cells.iloc[start : start + 1_000_000] for start in range(0, len(cells), 1_000_000))
-        return joined([split(pa.array(piece).cast(pa.string()), decimal) for piece in pieces])
+        return of_text(pa.array(cells), decimal)
     return of_objects(cells.astype(object).where(cells.notna(), None).tolist(), decimal)

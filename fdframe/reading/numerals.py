@@ -18,6 +18,8 @@ _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}((,\d\d)*[{other}' ’]\d{{3}})+([{mark}]\d*)?")
     for mark, other in _OTHER.items()
 }
+_SPELLINGS = (*_DECIMAL.values(), *_GROUPED.values())
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([ '’]\d{3})*[.,]\d{3}")
 
 
 def value_of(text: str, mark: str) -> float | None:
@@ -27,7 +29,7 @@ def value_of(text: str, mark: str) -> float | None:
 
 
 def is_number(text: str) -> bool:
-    return value_of(text, ".") is not None or value_of(text, ",") is not None
+    return len(text) < 60 and any(spelling.fullmatch(text) for spelling in _SPELLINGS)
 
 
 def decimal_mark(columns: Iterable[Sequence[str]], usual: str | None) -> str | None:
@@ -39,14 +41,15 @@ def decimal_mark(columns: Iterable[Sequence[str]], usual: str | None) -> str | N
             if "." not in cell and "," not in cell:
                 has_hundreds |= len(cell) == 3 and cell.isdecimal()
                 continue
+            if _EITHER.fullmatch(cell):
+                either = doubtful["," if "," in cell else "."] = cell
+                continue
             marks = [mark for mark in ".," if value_of(cell, mark) is not None]
             if len(marks) == 1:
                 votes[marks[0]] += 1
-            elif marks:
-                either = doubtful["," if "," in cell else "."] = cell
         # 987 beside 1.023 is what a group of thousands looks like.
         suspect = suspect or (either if has_hundreds else None)
-        if max(votes.values()) > 200 and not min(votes.values()):
+        if max(votes.values()) > 20 and not min(votes.values()):
             break
     if any(votes.values()):
         return max(votes, key=lambda mark: votes[mark])

@@ -91,7 +91,7 @@ class _RecipeEstimator(BaseEstimator):  # type: ignore[misc]
         super().__setstate__(state)
         if file := state.get("model_"):
             registry = installed().extended(self.plugins)
-            self.model_ = Model(storage.read(io.BytesIO(file), len(file), registry), registry)
+            self.model_ = Model(storage.read(io.BytesIO(file), registry), registry)
 
 
 class RecipeDetector(OutlierMixin, _RecipeEstimator):  # type: ignore[misc]
@@ -171,4 +171,4 @@ class RecipeClusterer(ClusterMixin, _RecipeEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Ints:
         """Each row's cluster, or -1 for "cannot tell"."""
         rows = self._rows(X)
-        return self.model_.assign(rows).to_numpy(copy=True)
+        return np.array(self.model_.assign(rows), np.int64)

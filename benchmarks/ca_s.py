@@ -15,7 +15,7 @@ from benchmarks.timing import peak_megabytes, race
 from fdframe_plugins.ca_s.competition import Partition
 from fdframe_plugins.ca_s.simulated import AirPreheater, MultiDensity, ThreeLoads
 
-SEEDS = range(100, 130)
+SEEDS = range(200, 230)
 """None of these was used while the method was designed."""
 Method = Callable[[np.ndarray, int], np.ndarray]
 

@@ -108,6 +108,6 @@ def charts(trained: Trained, table: Table, labels: Ints, clusters: list[Cluster]
             "The clusters in a projection",
             projection,
             titles | {"height": 460},
-            "On the two leading principal components of the standardised tags. Far rows in no cluster are drawn nearer.",
+            "On the two leading principal components of the standardised tags. Far strays are drawn nearer.",
         ),
     ]

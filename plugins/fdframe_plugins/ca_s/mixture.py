@@ -43,15 +43,14 @@ class Mixture:
         seen = search.sample
         if len(rows) < len(data):
             # A rare class slips through a random sample. So sample each component, and the rows that fit none.
-            labels, distances, _ = _place(data.values, space, best.components)
-            far = 1 if best.components.freedom == np.inf else SAMPLE_ROWS / 20  # A heavy tail can hide a class.
-            labels[distances > best.components.beyond(far / len(data))] = len(best.components)
-            rows, weights = _by_stratum(labels, rng)
+            strata = _strata(data.values, space, best.components)
+            rows, _ = _by_stratum(strata, rng)
             search = Search(sample(rows), self.most, search.history)
-            starts = [labels[rows], np.where(labels[rows] < len(best.components), labels[rows], -1)]
-            best = search.best_from(starts)
-            seen = Sample.of(search.sample.values, self.smallest, weights)
-            best = attrs.evolve(seen, freedom=best.components.freedom).polish(best.components, 3)
+            best = search.best_from([strata[rows], np.where(strata[rows] < len(best.components), strata[rows], -1)])
+            # That sample overstates the small components, so a weighted one restores the shares.
+            rows, weights = _by_stratum(_strata(data.values, space, best.components), rng)
+            seen = attrs.evolve(sample(rows, weights), freedom=best.components.freedom)
+            best = seen.polish(best.components, 3)
         clusters = clusters_of(best, seen)
         if len(best.components) >= self.most > 1:
             context.note(f"mixture used all of its {counted(self.most, 'component')}; raise most to look for more.")
@@ -65,6 +64,13 @@ class Mixture:
         if self.start is not None:
             starts.append(self.start.fit(rows, context.trial()).assign(rows))
         return [labels for labels in starts if labels.max() >= 0]
+
+
+def _strata(values: Floats, space: Space, components: Components) -> Ints:
+    """Each row's component, or one more than the last where the row fits none."""
+    labels, distances, _ = _place(values, space, components)
+    far = 1 if components.freedom == np.inf else SAMPLE_ROWS / 20  # A heavy tail can hide a class.
+    return np.where(distances > components.beyond(far / len(values)), len(components), labels)
 
 
 def _by_stratum(strata: Ints, rng: np.random.Generator) -> tuple[Ints, Floats]:

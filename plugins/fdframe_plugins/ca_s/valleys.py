@@ -12,7 +12,7 @@ PLATEAU = 0.45
 CHANCE = 2.5
 """Among ``n`` rows a valley opens by chance, so the share falls by this over ``sqrt(n)``."""
 SHOULDER = 0.7
-SAME_SHAPE, NEAR = 25.0, 7.0
+SAME_SHAPE, NEAR, TIGHTER = 25.0, 7.0, 0.5
 """A tail makes no peak of its own, is wider than its core about evenly all round, and lies a few deviations from it.
 
 A ramp between loads makes no peak either, but it is far wider in one direction or far off, and stays apart.
@@ -60,10 +60,12 @@ def _is_tail(components: Components, covariances: Floats, parts: Bools, core: in
     away = whitener @ (np.average(means, 0, shares) - components.means[core])
     if len(variances) == 1:  # A lone column shows no shape, so there a tail must not be far wider.
         variances = np.sort(np.r_[variances, 1])
-    widening = max(variances[(len(variances) - 1) // 2], 1)  # A tail spreads as it goes, and a ramp does not.
+    widening = variances[(len(variances) - 1) // 2]
     if widening > NEAR**2:  # Scattered rows, which belong to no one core.
         return False
-    return bool(variances[-1] < SAME_SHAPE * variances[0] and away @ away < NEAR**2 * widening)
+    # A tail spreads as it goes. A ramp does not, and what is tighter than the core and outside it is a class.
+    reach = NEAR**2 * (max(widening, 1) if widening > TIGHTER else 0.25)
+    return bool(variances[-1] < SAME_SHAPE * variances[0] and away @ away < reach)
 
 
 def _profile(one: Sample, other: Sample, direction: Floats) -> Floats:

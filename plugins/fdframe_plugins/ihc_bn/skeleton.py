@@ -10,8 +10,11 @@ from fdframe.plugin import Bools, Floats
 from fdframe_plugins.ihc_bn.graphs import ancestors
 from fdframe_plugins.ihc_bn.problem import MOST_CELLS, Problem
 
-CONFIDENCE = 0.999
-"""The paper gives no thresholds, and no fixed one suits every number of rows. So by default a G-test decides."""
+CONFIDENCE = 0.95
+"""The paper gives no thresholds, and no fixed one suits every number of rows. So by default a G-test decides.
+
+It is lenient, since the climb can delete a false edge but cannot add a missed one.
+"""
 MOST_CONDITIONS = 100_000
 """A pair is not tested given more joint states than this."""
 

@@ -16,6 +16,8 @@ FAR = 1e90
 FAINT = -300.0
 """Exponents are clipped here: smaller kernel values change nothing, and are very slow to compute with."""
 WIDTH_PER_VARIANCE = 10
+REACH = 2.0
+"""In lengths of ``sqrt(width)``. There the kernel is under 0.02."""
 
 
 @attrs.frozen(eq=False)
@@ -58,10 +60,21 @@ class Kernel:
             product[first : first + height] = total.T
         return product
 
+    def overshoot(self, rows: Floats) -> Floats:
+        """The squared distance, over ``width``, by which each row is out of reach of the ball that holds the centres.
+
+        It is 0 wherever kernel values still tell rows apart. Added to a kernel score, it takes away the ceiling.
+        """
+        radius = np.sqrt(-self.terms[:, -1].min()) + REACH
+        return np.asarray(np.maximum(np.sqrt(squared_norms(self._scaled(rows))) - radius, 0) ** 2)
+
+    def _scaled(self, rows: Floats) -> Floats:
+        return (np.clip(rows, -FAR, FAR) - self.origin) * self.scale
+
     def _lift(self, rows: Floats) -> tuple[Floats, bool]:
         """``[x, |x|^2, 1]`` for each scaled row, and whether an exponent may be under ``FAINT``."""
         lifted = np.ones((len(rows), self.terms.shape[1]))
-        scaled = (np.clip(rows, -FAR, FAR) - self.origin) * self.scale
+        scaled = self._scaled(rows)
         lifted[:, :-2], lifted[:, -2] = scaled, squared_norms(scaled)
         return lifted, bool(lifted[:, -2].max(initial=0) - self.terms[:, -1].min() > -FAINT / 2)
 

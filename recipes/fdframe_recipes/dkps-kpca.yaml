@@ -10,4 +10,8 @@ detector:
         detector: {kpca: {spe: span, confidence: 0.95, landmarks: 1000}}
         calibration: none
     refit: true
-    fallback: {pipeline: {features: [whiten], detector: kpca, calibration: none}}
+    fallback:
+      pipeline:
+        features: [whiten]
+        detector: {kpca: {spe: full, unbounded: true}}
+        calibration: none

@@ -45,3 +45,8 @@ def test_the_usual_width():
     assert usual_width(np.array([[-1.0, 0], [0, 2], [1, 4]])) == pytest.approx(50)
     with pytest.raises(FitError, match="constant"):
         usual_width(np.ones((5, 2)))
+
+
+def test_overshoot_starts_two_lengths_past_the_farthest_centre():
+    kernel = Kernel.around(np.array([[-1.0], [1.0]]), 4)
+    np.testing.assert_allclose(kernel.overshoot(np.array([[0], [5], [-7], [11.0]])), [0, 0, 1, 9])

@@ -27,6 +27,7 @@ class Ocsvm:
         at_least=1e-100,
         at_most=1e100,
     )
+    unbounded: bool = setting(False, "Let the score go on growing beyond the kernel's reach, where it would level off.")
 
     def fit(self, data: Table, context: Context, /) -> FittedOcsvm:
         rows = data.values[spread_sample(len(data), int(min(MOST_ROWS, MOST_VECTORS / self.nu)), context.seed)]
@@ -46,7 +47,7 @@ class Ocsvm:
             raise FitError(f"the kernel of ocsvm is so narrow that a new normal row looks like any fault; {fix}")
         limit = max(limit, floor + 1e-12)
         counts, edges = np.histogram((distances - floor) / (limit - floor), 40, (0, 1.25))
-        return FittedOcsvm(plane, limit, counts, edges)
+        return FittedOcsvm(plane, limit, self.unbounded, counts, edges)
 
 
 def density_limit(values: Floats, rate: float) -> float:
@@ -65,6 +66,7 @@ def density_limit(values: Floats, rate: float) -> float:
 class FittedOcsvm:
     plane: Hyperplane
     limit: float
+    unbounded: bool
     counts: Ints
     edges: Floats
     """A histogram of the training rows' scores."""
@@ -72,7 +74,10 @@ class FittedOcsvm:
     def score(self, table: Table, /) -> Score:
         """The negative decision function ``D = rho - <w, phi(x)>``, which lies between ``rho - |w|`` and ``rho``."""
         plane = self.plane
-        return Score(plane.rho - plane.heights(table.values), self.limit, plane.rho - plane.length)
+        value = plane.rho - plane.heights(table.values)
+        if self.unbounded:
+            value += plane.support.overshoot(table.values)
+        return Score(value, self.limit, plane.rho - plane.length)
 
     def figures(self) -> list[Figure]:
         plane = self.plane
@@ -85,6 +90,8 @@ class FittedOcsvm:
         }
         caption = (
             f"{len(plane.alpha):,} support vectors, with gamma {plane.support.scale**2:.3g}. The line is the "
-            f"kernel-density limit. However large a fault is, this score stays under {ceiling:.3g}."
+            "kernel-density limit."
         )
+        if not self.unbounded:
+            caption += f" However large a fault is, this score stays under {ceiling:.3g}."
         return [Figure("One-class SVM", traces, layout, caption)]

@@ -42,6 +42,7 @@ class Kpca:
     confidence: float | None = setting(
         None, "Of each statistic's own limit. By default, 1 less the false alarm rate.", at_least=0.5, below=1
     )
+    unbounded: bool = setting(False, "Let SPE go on growing beyond the kernel's reach, where it would level off.")
     landmarks: int = setting(2000, "The most training rows to build the components from.", at_least=10, at_most=10_000)
 
     def fit(self, data: Table, context: Context, /) -> FittedKpca:
@@ -80,7 +81,7 @@ class Kpca:
         spe_limit = max(chi2_limit(residuals.mean(), residuals.var(ddof=1), rate), NOISE_FLOOR * total / size)
         # The paper's limit of T2 is that for a training row, a (n - 1) / (n - a) F.
         limits = {"T2": t2_limit(kept, size, rate) * size / (size + 1), "SPE": spe_limit}
-        return FittedKpca(projection, limits, eigenvalues[:kept] / total)
+        return FittedKpca(projection, limits, self.unbounded, eigenvalues[:kept] / total)
 
 
 @attrs.frozen(eq=False)
@@ -114,10 +115,13 @@ class Projection:
 class FittedKpca:
     projection: Projection
     limits: dict[str, float]
+    unbounded: bool
     shares: Floats
 
     def score(self, table: Table, /) -> Score:
         t2, spe = self.projection.statistics(table.values)
+        if self.unbounded:
+            spe += self.projection.landmarks.overshoot(table.values)
         return Score.worst({"T2": Score(t2, self.limits["T2"]), "SPE": Score(spe, self.limits["SPE"])})
 
     def figures(self) -> list[Figure]:

@@ -93,6 +93,11 @@ def test_the_twin_alarms_on_the_sixth_exceedance_in_a_row():
     [
         {"features": ["dica"], "detector": "pca", "fusion": "max", "isolation": "rbc"},
         {"features": ["lag", "ica"], "detector": "mahalanobis"},
+        {
+            "features": ["standardize", {"dica": {"lags": 2, "dominant": 0.3}}],
+            "detector": {"ocsvm": {"nu": 0.1}},
+            "isolation": "hyperplane_similarity",
+        },
         {"features": ["ica"], "detector": "kpca"},
         {"features": ["whiten"], "detector": {"ensemble": {"members": ["ocsvm", "kpca", "pca"]}}},
     ],
@@ -127,3 +132,8 @@ def test_column_order_and_units_change_nothing(tennessee):
     other = fdframe.fit("dic-ocsvm", ((run("d00_te") + 5) * gains)[rng.permutation(TAGS)])
     test = run("d10_te")
     np.testing.assert_allclose(other.score((test + 5) * gains)["score"], tennessee.score(test)["score"], rtol=1e-6)
+
+
+def test_training_rows_beyond_the_kernels_reach_do_not_blind_the_safe_recipe():
+    model = fdframe.fit("dic-ocsvm", biased(plant(500), 430, 460, t1=12))
+    assert over(model, plant(seed=1)) < 0.025 and over(model, biased(plant(seed=1), 0, 1000, t4=40)) > 0.99

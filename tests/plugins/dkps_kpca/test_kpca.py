@@ -106,3 +106,8 @@ def test_one_scoring_path_whatever_the_column_order_and_units(recipe, tmp_path):
     gains = np.geomspace(1e-3, 1e3, 8)
     other = fdframe.fit(recipe, (plant(500) * gains).iloc[:, ::-1])
     np.testing.assert_allclose(other.score(data * gains)["score"], result.scores["score"], rtol=1e-6)
+
+
+def test_training_rows_beyond_the_kernels_reach_do_not_blind_the_safe_recipe():
+    model = fdframe.fit("dkps-kpca", biased(plant(500), 430, 460, t1=12))
+    assert over(model, plant(seed=1)) < 0.025 and over(model, biased(plant(seed=1), 0, 1000, t4=40)) > 0.99

@@ -41,6 +41,18 @@ def as_rows(kept: Bools) -> Rows:
     return slice(count) if kept[:count].all() else kept
 
 
+def check_names(grid: Grid, rows: Ints) -> None:
+    """Exports that were pasted one below another may not have the same columns. ``rows`` may be their headers."""
+    names = [column.name for column in grid.columns]
+    for row in rows[:200]:
+        cells = [" ".join(column.cell(row).split()) for column in grid.columns]
+        if cells != names and set(filter(None, cells)) & set(names) and 2 * sum(map(bool, cells)) > len(cells):
+            raise DataError(
+                f"{grid.place(row)} begins a table with other columns: {quoted(' '.join(cells))}; "
+                "save each table as a file of its own"
+            )
+
+
 def timed_rows(grid: Grid, line: Timeline, columns: list[Column], log: Log, is_alone: bool = True) -> Rows:
     """The rows that have a time. Totals and footers do not; but many rows without one mean a misreading."""
     timed = line.times != NO_TIME
@@ -49,6 +61,8 @@ def timed_rows(grid: Grid, line: Timeline, columns: list[Column], log: Log, is_a
         return slice(None)
     cells = [column.take(others) for column in (*line.columns, *columns)]
     filled = others[any_filled(cells, len(others))]
+    if timed.any():
+        check_names(grid, filled[filled < len(timed) - timed[::-1].argmax()])
     if is_alone:
         log.tally("Dropped {count}.", len(others) - len(filled) - len(grid.dropped), "empty row")
     valued = others[np.logical_or.reduce([~np.isnan(column.numbers) for column in cells])]

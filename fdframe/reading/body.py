@@ -44,6 +44,7 @@ class Body:
     broken: list[tuple[int, int]] = field(default_factory=list)
     """Each ragged row, and its length."""
     padded: int = 0
+    blank: int = 0
 
     @property
     def rows(self) -> int:
@@ -71,15 +72,28 @@ class Body:
         return cls(separator, decimal, fields, wordy, may_end, choices.ragged, width, Store(width))
 
     def add(self, block: bytes) -> None:
-        if not block:
-            return
+        """Each line takes a full row of memory, so a wide table must not go on in lines that hold next to nothing."""
+        if self._is_hollow(block):
+            lines = block.splitlines(keepends=True)
+            kept = [line for line in lines if line.strip()]
+            block, self.blank = b"".join(kept), self.blank + len(lines) - len(kept)
+            if self._is_hollow(block):
+                raise DataError(f"most of its rows are far shorter than its {self.width:,} columns; export it again")
+        if block:
+            self._add(block)
+
+    def _is_hollow(self, block: bytes) -> bool:
+        lines = self.width > 16 and (block.count(b"\n") or block.count(b"\r"))
+        return lines * self.width > 16 * len(block) + 1_000_000
+
+    def _add(self, block: bytes) -> None:
         cells = self._by_arrow(block, self.wordy) or self._by_arrow(block, None)
         if cells is None:
             # Closing in on a ragged row spares its neighbours the slow way.
             half = block.find(b"\n", len(block) // 2) + 1
             if 1 << 16 < half < len(block) and not block.count(b'"', 0, half) % 2:
-                self.add(block[:half])
-                self.add(block[half:])
+                self._add(block[:half])
+                self._add(block[half:])
                 return
             cells = self._by_python(block)
         pieces = [split(one, self.decimal) if one.type == pa.string() else (one, None) for one in cells[: self.width]]
@@ -90,9 +104,10 @@ class Body:
                 if has_quotes:
                     self._check_quotes(words.dictionary)
         self.size_read, rows = self.size_read + len(block), self.rows + len(cells[0])
-        limits.check_shape(rows, self.width)
-        expected = min(1.1 * rows * self.size / self.size_read, min(self.size, limits.CELLS) / self.width)
-        self.store.add(pieces, len(cells[0]), int(expected))
+        expected = min(rows * self.size / self.size_read, self.size / self.width)
+        # A file that is heading far past the limit is refused before it fills the memory.
+        limits.check_shape(int(expected) if expected * self.width > 1.5 * limits.CELLS else rows, self.width)
+        self.store.add(pieces, len(cells[0]), int(1.1 * expected))
 
     def _check_quotes(self, words: Any) -> None:
         rest = rf"[\r\n](.*\x{{{ord(self.separator):x}}}){{{min(self.fields - 1, 5)}}}.*\d"
@@ -138,6 +153,7 @@ class Body:
 
     def settle_ragged(self, log: Log) -> list[int]:
         """Nothing tells which cell a ragged row lacks. A few such rows are dropped; many are for the user to judge."""
+        log.tally("Dropped {count}.", self.blank, "empty row")
         log.tally("Filled up {count} with missing cells at the end, as asked.", self.padded, "short row")
         if not self.broken:
             return []

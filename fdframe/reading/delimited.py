@@ -29,7 +29,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp1252"]
 def read_text(stream: IO[bytes], choices: Choices, log: Log, is_decoded: bool = False) -> Grid:
     encoding = "utf-8" if is_decoded else choices.encoding or _encoding(stream)
     log.how |= {"format": "text", "encoding": encoding}
-    size = stream.seek(0, io.SEEK_END)
+    size = stream.seek(0, io.SEEK_END) // (2 if "16" in encoding else 1)
     stream.seek(0)
     try:
         return _read(_blocks(stream, encoding), size, choices, log)
@@ -91,11 +91,13 @@ def _separator(lines: list[str]) -> str:
     if lines and (told := re.fullmatch(r'"?sep=(.)"?', lines[0].strip("\r\n"))) and told[1].isascii():
         return told[1]
     lines = [line[:400] for line in lines if line.strip()]
-    has_comma_header = bool(lines) and lines[0].count(",") == lines[-1].count(",") and not re.search(r"\d,\d", lines[0])
+    has_comma_header = (
+        bool(lines) and lines[0].count(",") == lines[len(lines) // 2].count(",") and not re.search(r"\d,\d", lines[0])
+    )
     lines = lines[len(lines) // 2 :][:12]
     merits: dict[str, int] = {}
     for separator in SEPARATORS.values():
-        rows = [next(rows_of(line.strip(" "), separator), []) for line in lines]
+        rows: list[list[str]] = [next(rows_of(line.strip(" "), separator), []) for line in lines]
         if 2 * sum(len(row) > 1 for row in rows) >= len(rows) and not (separator == " " and merits.keys() - {","}):
             cells = [cell.strip() for row in rows for cell in row]
             merits[separator] = sum(len(re.findall(r"\d", c)) for c in cells if is_number(c) or stamps.kind_of(c))

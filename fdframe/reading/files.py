@@ -58,6 +58,8 @@ def _read_one(source: Any, choices: Choices) -> pd.DataFrame:
     except DataError as error:
         path = source if isinstance(source, str | os.PathLike) and source != "-" else name
         raise DataError(f"cannot read {path or 'the data'}: {error}") from None
+    except MemoryError:
+        raise DataError(f"{name or 'the data'} does not fit in memory; export fewer tags or a shorter period") from None
     if log.missing:
         words = sum(map(Counter, log.missing.values()), Counter[str]())
         log.note(

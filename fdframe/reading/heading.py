@@ -127,7 +127,8 @@ def _first_values(rows: Sequence[Row], kinds: Sequence[Row], anchor: int | None,
         fullest = max((kinds[k].count("word") for k in range(start)), default=0)
         for k in range(start, values[min(12, len(values) - 1)]):
             words = kinds[k].count("word")
-            is_fuller = words > fullest or (words == fullest and is_named(_at(rows[k], anchor), vocabulary.TIME))
+            named = [is_named(_at(row, anchor), vocabulary.TIME) for row in rows[: k + 1]]
+            is_fuller = words > fullest or (words == fullest and named[k] and not any(named[:k]))
             following = next(row for row in values if row > k)
             is_wide = 2 * words > sum(map(bool, kinds[following]))
             if k not in values and is_fuller and is_wide and rows[k] not in rows[:k]:

@@ -30,12 +30,18 @@ def long_roles(grid: Grid, line: Timeline, rest: list[Column], choices: Choices)
     numeric = [c for c in others if c not in texts and c not in keys and not is_named(c.name, vocabulary.TIME)]
     if len(named) > 1 and not choices.value_column and len({column.name for column in named}) == 1:
         return None
+    if keys and keys[0] not in texts and not is_told and set(numeric) - set(values):
+        return None  # Among other numbers, a column named "channel" or "sensor" is one more tag.
     if keys and (values or len(numeric) == 1 or is_told):
         return keys[0], values or numeric
     # With no telling names: a column of words that parts the rows which share a time, or that changes at every row.
     units = [column for column in rest if is_named(column.name, vocabulary.UNIT_HEAD) and column.is_text()]
     for key in [*keys, *texts, *units] if numeric else ():
-        if is_told or _parts_rows(key, line.times) or (len(numeric) == 1 and _names_levels(key, numeric[0], grid)):
+        if (
+            is_told
+            or _parts_rows(key, line.times)
+            or (len(numeric) == 1 and _names_levels(key, numeric[0], line.times, grid))
+        ):
             return key, values or numeric
     if is_told:
         raise DataError("it shows no columns of tag names and values; give --tag-column and --value-column")
@@ -61,12 +67,15 @@ def _parts_rows(key: Column, times: Ints) -> bool:
     return bool(pairs > 1.3 * (moments.max() + 1) and pairs > 0.9 * len(rows))
 
 
-def _names_levels(key: Column, values: Column, grid: Grid) -> bool:
+def _names_levels(key: Column, values: Column, times: Ints, grid: Grid) -> bool:
     """Whether the words look like the names of tags, such as FIC101.PV, rather than like states."""
     if len(key.words) < 2 or 2 * len(key.words) > len(key):
         return False
     is_taglike = all(re.search(r"[\d_.:]", word) for word in key.words[:50].to_pylist())
-    return is_named(values.name, vocabulary.VALUE) or (is_taglike and not grid.headed)
+    if not is_named(values.name, vocabulary.VALUE):
+        return is_taglike and not grid.headed
+    assert key.codes is not None
+    return is_taglike or bool(np.mean(np.diff(key.codes[np.argsort(times, kind="stable")]) != 0) > 0.3)
 
 
 def long_blocks(

@@ -22,7 +22,11 @@ def shows_quality(column: Column) -> bool:
         return False
     names = column.labels()[1]
     if column.is_text():
-        return any(map(vocabulary.GOOD.fullmatch, names))
+        others = [name for name in names if not vocabulary.GOOD.fullmatch(name)]
+        # OK beside Alarm is the state of the plant, and must not blank the very rows that matter.
+        return len(others) < len(names) and all(
+            vocabulary.STATUS.fullmatch(name) or name.isdecimal() for name in others
+        )
     if is_named(column.name, vocabulary.VALIDITY):
         return True
     return str(_OPC_GOOD) in names and all(name.isdecimal() and not 92 < int(name) < _OPC_GOOD for name in names)
@@ -58,6 +62,8 @@ def _good(names: list[str], column: str, told: tuple[str, ...]) -> set[str]:
     if told:
         return {name for name in names if "all" in told or name.casefold() in map(str.casefold, told)}
     numbers = {name: number for name in names if (number := _number(name)) is not None}
+    if column.lower() == "questionable":
+        return {name for name in names if name.lower() in ("0", "false", "no")}
     if is_named(column, vocabulary.VALIDITY):
         return {name for name in names if name.lower() in ("1", "true", "yes") or vocabulary.GOOD.fullmatch(name)}
     if words := {name for name in names if vocabulary.GOOD.fullmatch(name)}:
@@ -66,6 +72,8 @@ def _good(names: list[str], column: str, told: tuple[str, ...]) -> set[str]:
         return {name for name, number in numbers.items() if 0 <= number < 1 << 30}
     if classic := {name for name, number in numbers.items() if number > 0 and number & _OPC_GOOD == _OPC_GOOD}:
         return classic
+    if 0x80 in numbers.values():  # PROFIBUS, and so WinCC.
+        return {name for name, number in numbers.items() if 0x80 <= number < _OPC_GOOD}
     if all(map(vocabulary.STATUS.fullmatch, names)):
         return set()
     if len(names) == 1:

@@ -68,12 +68,12 @@ def _seekable(source: Any, stack: ExitStack) -> IO[bytes]:
         raise DataError(f"{getattr(error, 'strerror', None) or error}; check the path") from None
 
 
-def _spooled(stream: Any, stack: ExitStack, packed: int | None = None) -> IO[bytes]:
+def _spooled(stream: Any, stack: ExitStack, packed: IO[bytes] | None = None) -> IO[bytes]:
     """A copy that can be read twice. A large one goes to disk, so a refusal costs no memory."""
     copy = stack.enter_context(tempfile.SpooledTemporaryFile(32 << 20))  # noqa: SIM115
     while piece := stream.read(1 << 22):
         copy.write(piece.encode() if isinstance(piece, str) else piece)
-        limits.check_bytes(copy.tell(), packed)
+        limits.check_bytes(copy.tell(), packed.tell() if packed else None)
     copy.seek(0)
     return copy
 
@@ -96,7 +96,7 @@ def _unpacked(stream: IO[bytes], stack: ExitStack, log: Log) -> IO[bytes]:
     for magic, (name, unpack) in _PACKED.items():
         if start.startswith(magic):
             log.how["packing"] = name
-            return _spooled(unpack(stream), stack, size)
+            return _spooled(unpack(stream), stack, stream)
     if not start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return stream
     archive = zipfile.ZipFile(stream)
@@ -112,7 +112,7 @@ def _unpacked(stream: IO[bytes], stack: ExitStack, log: Log) -> IO[bytes]:
         raise DataError(f"it is a zip that holds {held}; give one CSV, xlsx or Parquet file, or a zip of just one")
     limits.check_bytes(members[0].file_size, size)
     log.how["packing"] = "zip"
-    return _spooled(archive.open(members[0]), stack, size)
+    return _spooled(archive.open(members[0]), stack)
 
 
 def _kind(stream: IO[bytes]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -77,19 +78,25 @@ def _kind(column: Column, is_told: bool) -> str | None:
         sample = column.words.take(codes[:: len(codes) // 40 + 1]).to_pylist()
         kinds = Counter(filter(None, map(stamps.kind_of, sample)))
         return kinds.most_common(1)[0][0] if 2 * kinds.total() >= len(sample) else None
-    if (is_told or is_named(column.name, vocabulary.TIME)) and stamps.of_numbers(column.numbers):
-        return "number"
-    return None
+    if not (is_told or is_named(column.name, vocabulary.TIME)) or not (found := stamps.of_numbers(column.numbers)):
+        return None
+    steps = np.diff(column.numbers[:5000])
+    is_ordered = 4 * min((steps > 0).sum(), (steps < 0).sum()) <= len(steps)
+    # 30,000 may be a day in 1982, or the seconds since a test began.
+    is_elapsed = "day" in found[1] and bool(
+        re.search(r"[\W_](m?s|sec|min|h)\W*$", column.name)
+        or not ("dat" in column.name.lower() or np.nansum(column.numbers % 1))
+    )
+    return "number" if is_told or (is_ordered and not is_elapsed) else None
 
 
 def _timeline(group: list[Column], grid: Grid, order: str | None, log: Log) -> tuple[Timeline, str | None]:
     first = group[0]
+    if first.stamps is None and not first.is_text() and (numbered := stamps.of_numbers(first.numbers)):
+        log.note(f"Read the times in {grid.called(first)} as {numbered[1]} (--time).")
+        first.stamps = pd.DatetimeIndex(numbered[0].wall.view("M8[us]"))
     if first.stamps is not None and len(group) == 1:
         return Timeline(group, first.stamps.as_unit("us").asi8, first.stamps.tz), order
-    if len(group) == 1 and not first.is_text():
-        parsed, kind = stamps.of_numbers(first.numbers) or (Parsed(np.full(len(first), NO_TIME)), "")
-        log.note(f"Read the times in {grid.called(first)} as {kind} (--time).")
-        return Timeline(group, parsed.wall), order
     column = first if len(group) == 1 else _date_with_time(*group)
     if len(group) > 1:
         log.note(f"Joined the date in {grid.called(first)} with the time in {grid.called(group[1])} (--time).")
@@ -109,6 +116,10 @@ def _timeline(group: list[Column], grid: Grid, order: str | None, log: Log) -> t
     if after and is_named(after[0].name, vocabulary.MILLISECONDS) and not (known % SECOND).any():
         group = [*group, after[0]]
         times = np.where(times == NO_TIME, NO_TIME, times + (np.nan_to_num(after[0].numbers) * 1000).astype(np.int64))
+    elif after and after[0].name.lower() in ("hour", "hr") and not (known % DAY).any() and not after[0].is_text():
+        group = [*group, after[0]]
+        times = np.where(times == NO_TIME, NO_TIME, times + (np.nan_to_num(after[0].numbers) * HOUR).astype(np.int64))
+        log.note(f"Joined the date in {grid.called(first)} with the hour beside it (--time).")
     if parsed.offsets is None:
         return Timeline(group, times), order
     offsets = column.by_word(parsed.offsets, np.nan)

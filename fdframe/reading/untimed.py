@@ -9,7 +9,7 @@ import numpy as np
 
 from fdframe.errors import DataError
 from fdframe.reading import limits, stamps, vocabulary
-from fdframe.reading.blocks import Block, any_filled, as_rows, counts_rows
+from fdframe.reading.blocks import Block, any_filled, as_rows, check_names, counts_rows
 from fdframe.reading.choices import Choices, Log, quoted
 from fdframe.reading.columns import Bools, Column, Grid
 from fdframe.reading.quality import with_quality
@@ -33,6 +33,8 @@ def untimed_block(grid: Grid, columns: list[Column], choices: Choices, log: Log)
     kept = any_filled(columns, len(grid.columns[0]))
     log.tally("Dropped {count}.", np.count_nonzero(~kept) - len(grid.dropped), "empty row")
     headers = np.logical_and.reduce([_is_word(c, re.escape(c.name)) for c in columns[:20] if c.name] or [kept & False])
+    if columns and columns[0].codes is not None and not columns[0].is_text():
+        check_names(grid, np.flatnonzero(_is_word(columns[0], "|".join(re.escape(c.name) for c in columns))))
     totals = (
         _is_word(columns[0], vocabulary.TOTAL.pattern) & (np.arange(len(kept)) >= len(kept) - 8) if columns else headers
     )

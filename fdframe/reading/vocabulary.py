@@ -26,7 +26,9 @@ TAG = _any_of(r"""
     (name|id|path|index)? | name | valueid | messstelle | 位号 | 测点 | 测点名称 | 点名
 """)
 VALUE = _any_of(r"(var|tag|real|num|numeric|float|raw|v|y|process)?(value|val)|reading|(mess)?wert|valor|valeur|数?值")
-QUALITY = _any_of(r".*(quality|qualität|validity|status)(code|detail|flag)?|q|qual|(is)?valid|(is)?good|质量")
+QUALITY = _any_of(
+    r".*(quality|qualität|validity|status)(code|detail|flag)?|q|qual|questionable|(is)?valid|(is)?good|质量"
+)
 VALIDITY = _any_of(r".*validity|(is)?valid|(is)?good")
 UNIT_HEAD = _any_of(r"(eng|engineering)?units?|uom|eu|einheit|unidade?|unité|单位")
 TOTAL = _any_of(r"(grand|sub)?totals?|sum|summe|average|avg|mean|min|minimum|max|maximum|count|合计|平均值?")

@@ -138,13 +138,37 @@ def test_several_machines_in_one_table():
     assert_holds(frame, {"A.x": [1, 5], "A.y": [2, 6], "B.x": [3, 7], "B.y": [4, 8]})
 
 
-@pytest.mark.parametrize(("good", "bad"), [(192, 0), (216, 64), ("Good", "Uncertain"), (0, "0x80000000")])
+@pytest.mark.parametrize(
+    ("good", "bad"), [(192, 0), (216, 64), ("0x80", "0x1C"), ("Good", "Uncertain"), (0, "0x80000000")]
+)
 def test_quality_codes(good, bad):
     assert_holds(text(f"tag,time,value,quality|a,@10:00,1,{good}|a,@10:01,2,{bad}"), {"a": [1, NAN]})
 
 
-def test_the_quality_of_steam_is_a_tag():
-    assert list(text("time,flow,steam quality|@10:00,1,0.9|@10:01,2,1")) == ["flow", "steam quality"]
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "time,flow,steam quality|@10:00,1,0.9|@10:01,2,1",
+        "time,flow,status|@10:00,1,OK|@10:01,2,Alarm",
+        "time,mode,value|@10:00,auto,1|@10:01,auto,2|@10:02,auto,2|@10:03,hand,3|@10:04,hand,4",
+        "time,sensor,value,flow|@10:00,1,1,2|@10:01,0,2,2",
+    ],
+)
+def test_tags_with_misleading_names(rows):
+    frame = text(rows)
+    assert list(frame) == rows.split("|")[0].split(",")[1:]
+    assert frame.notna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    "rows", ["date,hour,a|2026-03-12,5,1", "date,time,a|46093,05:00,1", "date,time,a|20260312,5:00,1"]
+)
+def test_a_date_and_its_hour(rows):
+    assert list(text(rows).index) == [pd.Timestamp("2026-03-12 05:00")]
+
+
+def test_seconds_since_a_start_are_no_days():
+    assert isinstance(text("time,a|30000,1|30001,2").index, pd.RangeIndex)
 
 
 @pytest.mark.parametrize(
@@ -261,6 +285,8 @@ def test_options_overrule():
         ("t,a|@11:59,1|@12:00,2|@12:59,3|@01:00,4", "12-hour clock"),
         ("t,a|@10:00Z,1|@10:01,2", "some times name their zone"),
         ("t,a|0001-01-01 00:00,1|@10:01,2|9999-01-01 00:00,1", "wrong year"),
+        ("time,a,b|@10:00,1,2|@10:01,2,3|time,b,a|@10:02,9,1", "line 4 begins a table with other columns"),
+        ("a,b|1,2|2,3|3,4|b,a|9,1|9,2|9,3", "line 5 begins a table with other columns"),
         ("time,a|week 1,1|week 2,2", "no known spelling of a time"),
         ("tag,@10:00,@10:01,@10:02|a,1,2,3|b,4,5,6", "transpose"),
         ("tag,time,value,status|a,@10:00,1,0|a,@10:01,2,1", "--good"),

@@ -103,6 +103,14 @@ def test_too_many_tags_or_cells(rows, options, message):
         read(io.StringIO(rows), **options)
 
 
+def test_empty_lines_take_no_room_in_a_wide_table():
+    rows = ",".join(f"a{j}" for j in range(2000)) + "\n" + ("1," * 1999 + "1\n") * 120
+    frame = read(io.StringIO(rows + "\n" * 1_000_000))
+    assert (frame.shape, frame.attrs["notes"]) == ((120, 2000), ["Dropped 1,000,000 empty rows."])
+    with pytest.raises(DataError, match="far shorter"):
+        read(io.StringIO(rows + "1\n" * 1_000_000))
+
+
 def test_a_stray_cell_in_the_far_corner_of_a_sheet(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = 1

@@ -1,5 +1,6 @@
 """All that a plugin needs from the core, beside ``fdframe.numerics``. The shipped sets use nothing else."""
 
+from fdframe.contract.feeds import Feed, Link, Source
 from fdframe.contract.findings import Blame, Cause, Diagnosis, Figure, Match
 from fdframe.contract.protocols import (
     Calibration,
@@ -32,8 +33,8 @@ from fdframe.wiring.settings import setting
 
 __all__ = [
     "Blame", "Bools", "Calibration", "Case", "Cause", "Clusterer", "Context", "DataError", "Dataset", "Detector",
-    "Diagnosis", "Feature", "Figure", "FitError", "FittedClusterer", "FittedDetector", "FittedFeature",
-    "FittedIsolator", "FittedPipeline", "Floats", "Fusion", "HeldOut", "Ints", "Isolator", "KnownFault", "Match",
-    "ModelFileError", "Quadratic", "RecipeError", "Registry", "Score", "Streaming", "Table", "advance", "counted",
-    "fit_step", "hookimpl", "listing", "provides", "run", "setting", "start", "suggest", "vary",
+    "Diagnosis", "Feature", "Feed", "Figure", "FitError", "FittedClusterer", "FittedDetector", "FittedFeature",
+    "FittedIsolator", "FittedPipeline", "Floats", "Fusion", "HeldOut", "Ints", "Isolator", "KnownFault", "Link",
+    "Match", "ModelFileError", "Quadratic", "RecipeError", "Registry", "Score", "Source", "Streaming", "Table",
+    "advance", "counted", "fit_step", "hookimpl", "listing", "provides", "run", "setting", "start", "suggest", "vary",
 ]  # fmt: skip

@@ -19,9 +19,10 @@ from fdframe.api.result import frame_of
 from fdframe.contract.table import Floats
 from fdframe.errors import DataError, listing
 from fdframe.model import scoring
-from fdframe.model.clock import SAME_STEP, is_timed, spoken
+from fdframe.model.alarm import AlarmState
+from fdframe.model.clock import SAME_STEP, ClockState, is_timed, spoken
 from fdframe.model.trained import Trained
-from fdframe.output.events import Event, EventLog
+from fdframe.output.events import Event, EventLog, Notice
 from fdframe.reading.sheet import Data, Reader, Sheet
 
 KEPT_EVENTS = 10_000
@@ -75,6 +76,39 @@ class Stream:
         """Score the next chunk of rows, as ``Model.score`` would."""
         sheet = Sheet.of(rows, self._trained.inventory.columns, self._rows)
         return frame_of(self._advance(reader_for(self._trained, sheet, [], self._ignore))[0], sheet.index)
+
+    def judge(self, reader: Reader) -> tuple[scoring.Verdicts, list[Notice]]:
+        """For a watch, which has checked these rows' times and keeps no past events: the verdicts and the news."""
+        news: list[Notice] = []
+        verdicts, self._state = scoring.advance(self._trained, reader, self._state, self._ignore)
+        self._log.advance(verdicts, news=news)
+        self._rows += len(reader.times)
+        order = ("closed", "opened", "diagnosed")
+        return verdicts, sorted(news, key=lambda one: (one.row, one.event.id, order.index(one.what)))
+
+    def claim_id(self) -> int:
+        """The next event id, for an event that no row shows."""
+        self._log.count += 1
+        return self._log.count
+
+    def memory(self) -> dict[str, Any]:
+        """All that it remembers, less the events that have ended. State files hold this, so its keys must last."""
+        state = self._state
+        return {
+            "rows": self._rows,
+            "clock": (state.clock.time, state.clock.pause),
+            "health": state.health,
+            "pipeline": state.pipeline,
+            "after_gap": state.after_gap,
+            "alarm": (state.alarm.hits, state.alarm.active),
+            "events": self._log.memory(),
+        }
+
+    def recall(self, memory: Mapping[str, Any]) -> None:
+        """Go on from the ``memory`` of a stream of the same model."""
+        clock, alarm = ClockState(*memory["clock"]), AlarmState(*memory["alarm"])
+        self._state = scoring.State(clock, memory["health"], memory["pipeline"], memory["after_gap"], alarm)
+        self._log, self._rows = EventLog.recalled(self._trained, memory["events"]), memory["rows"]
 
     def _advance(self, reader: Reader) -> tuple[scoring.Verdicts, list[Event]]:
         timed = is_timed(reader.times) if len(reader.times) else self._timed

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fdframe.cli import catalogue, fitting, inspecting, monitoring
+from fdframe.cli import catalogue, fitting, inspecting, monitoring, watching
 from fdframe.cli.terminal import printable
 from fdframe.errors import FdframeError, PluginError
 
@@ -33,6 +33,7 @@ for _command in (
     inspecting.inspect,
     fitting.fit,
     monitoring.monitor,
+    watching.watch,
     monitoring.diagnose,
     fitting.learn,
     fitting.cluster,

@@ -23,8 +23,14 @@ SHOWN_EVENTS = 15
 @click.option(
     "-o", "--output", "folder", type=PATH, default="demo", metavar="DIR", help="The folder to write to [demo]."
 )
-def demo(folder: Path) -> None:
+@click.option("--live", is_flag=True, help="Replay the week through watch, and write no files.")
+def demo(folder: Path, live: bool) -> None:
     """Fit on three weeks of a simulated boiler, and monitor a week in which five faults happen."""
+    if live:
+        from fdframe.cli import watching
+
+        watching.demo()
+        return
     import fdframe
     from fdframe.output.wording import when
     from fdframe.wiring.registry import installed

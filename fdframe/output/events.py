@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from datetime import tzinfo
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -24,6 +25,8 @@ SENSOR_RULE = AlarmRule()
 """A stray missing cell degrades its row, but it takes a few to make an event."""
 PROCESS = -1
 """Stands for the score among the watched tags' columns."""
+SECOND_LOOKS = (30, 300)
+"""A listener hears a process event's diagnosis when it is raised, and again once it has this many faulty rows."""
 
 
 @attrs.frozen
@@ -46,6 +49,15 @@ class Event:
         start, end = (at if isinstance(at, int) else at.isoformat() for at in (self.start, self.end))
         plain = {"id": self.id, "kind": self.kind, "start": start, "end": end, "peak": self.peak}
         return plain | {"ongoing": self.ongoing, "diagnosis": self.diagnosis.as_dict()}
+
+
+class Notice(NamedTuple):
+    """News of an event, as it stood at this row of the chunk. Only a closed event has its ``peak``."""
+
+    row: int
+    what: str
+    """``opened``, ``diagnosed`` or ``closed``."""
+    event: Event
 
 
 @attrs.define(eq=False)
@@ -84,8 +96,10 @@ class EventLog:
         longest = int(patience.max(initial=0, where=patience <= LONGEST_FREEZE))
         return max(self.trained.alarm.window, SENSOR_RULE.window + longest)
 
-    def advance(self, verdicts: Verdicts, context: Context | None = None) -> list[Event]:
-        """The events that end in this chunk."""
+    def advance(
+        self, verdicts: Verdicts, context: Context | None = None, news: list[Notice] | None = None
+    ) -> list[Event]:
+        """The events that end in this chunk. ``news`` is told of each opening, diagnosis and end, in no order."""
         length = len(verdicts.score)
         if not length:
             return []
@@ -98,7 +112,7 @@ class EventLog:
         scores = np.concatenate([self.past_scores, verdicts.score])
         spans = [(span, PROCESS) for span in verdicts.alarms] + self._sensor_spans(verdicts)
         raised: dict[tuple[int, bool], _Open] = {}
-        ended = []
+        ended, cleared = [], dict[int, int]()
         # Counting rows back from the chunk's end serves this chunk's rows and past ones alike.
         spans.sort(key=lambda pair: (pair[0].raised, pair[1]))
         for span, column in spans if context is None else context.each("Diagnosing events", spans):
@@ -117,16 +131,55 @@ class EventLog:
             inside = scores[len(scores) - length + first :][: span.stop - first]
             event.peak = float(np.fmax.reduce(inside, initial=event.peak))
             if column == PROCESS:
+                origin, known = first - event.length, event.faulty
                 self._keep_rows(event, verdicts, first, span)
+                if news is not None:
+                    news += self._looks(event, verdicts, span, origin, known)
             if span.stop < length:
                 event.waiting.remove(column)
+                cleared[event.id] = max(span.stop, cleared.get(event.id, 0))
             if not event.waiting and column == PROCESS:  # At once, so that its rows are let go.
                 self.open.remove(event)
                 ended.append(self._finish(event, ongoing=False))
         ended += [self._finish(event, ongoing=False) for event in self.open if not event.waiting]
         self.open = [event for event in self.open if event.waiting]
         self._remember(verdicts, scores)
+        if news is not None:
+            for (row, is_process), event in raised.items():
+                news += [] if is_process else self._notices(event, verdicts, row, 0, "opened", "diagnosed")
+            news += [Notice(cleared[one.id], "closed", one) for one in ended]
         return ended
+
+    def memory(self) -> dict[str, Any]:
+        """All that it remembers, as plain values and arrays."""
+        times = [{"start": np.array([one.start]), "end": np.array([one.end])} for one in self.open]
+        return {
+            "count": self.count,
+            "open": [attrs.asdict(one, recurse=False) | at for one, at in zip(self.open, times, strict=True)],
+            "sensors": {column: (state.hits, state.active) for column, state in self.sensors.items()},
+            "past": (self.past_times, self.past_scores, self.past_values),
+        }
+
+    @classmethod
+    def recalled(cls, trained: Trained, memory: Mapping[str, Any]) -> EventLog:
+        events = [_Open(**{**one, "start": one["start"][0], "end": one["end"][0]}) for one in memory["open"]]
+        sensors = {column: AlarmState(*state) for column, state in memory["sensors"].items()}
+        return cls(trained, None, memory["count"], events, sensors, *memory["past"])
+
+    def _looks(self, event: _Open, verdicts: Verdicts, span: Span, origin: int, known: int) -> list[Notice]:
+        """``origin`` is the row at which the event began, and ``known`` its faulty rows before this chunk."""
+        found = []
+        if span.raised >= 0:
+            found += self._notices(event, verdicts, span.raised, span.raised - origin + 1, "opened", "diagnosed")
+        looks = (max(origin + rows - 1, 0) for rows in SECOND_LOOKS if known < rows <= event.faulty)
+        for row in {row + int((verdicts.score[row:] > 1).argmax()) for row in looks}:
+            found += self._notices(event, verdicts, row, row - origin + 1, "diagnosed") if row > span.raised else []
+        return found
+
+    def _notices(self, event: _Open, verdicts: Verdicts, row: int, faulty: int, *whats: str) -> list[Notice]:
+        then = attrs.evolve(event, end=verdicts.reader.times[row], peak=math.nan, faulty=faulty)
+        told = self._finish(then, ongoing=True)
+        return [Notice(row, what, told) for what in whats]
 
     def ongoing(self) -> list[Event]:
         """The events that have not cleared, diagnosed on their rows so far."""

@@ -10,6 +10,7 @@ import pluggy
 if TYPE_CHECKING:
     from importlib.resources.abc import Traversable
 
+    from fdframe.contract.feeds import Source
     from fdframe.contract.protocols import Calibration, Clusterer, Dataset, Detector, Feature, Fusion, Isolator
 
 hookspec = pluggy.HookspecMarker("fdframe")
@@ -49,6 +50,11 @@ def fdframe_calibrations() -> Mapping[str, type[Calibration]] | None:
 @hookspec
 def fdframe_datasets() -> Mapping[str, type[Dataset]] | None:
     """Data sets, by name."""
+
+
+@hookspec
+def fdframe_sources() -> Mapping[str, type[Source]] | None:
+    """Live sources for ``fdframe watch``, by their URL's scheme."""
 
 
 @hookspec

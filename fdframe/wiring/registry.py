@@ -15,7 +15,7 @@ from typing import Any, get_type_hints
 
 import attrs
 
-from fdframe.contract import protocols
+from fdframe.contract import feeds, protocols
 from fdframe.errors import RecipeError, suggest
 from fdframe.wiring.offers import describe, module_of, offers_of, owner_name, source_of
 
@@ -27,6 +27,7 @@ KINDS: Mapping[str, type] = {
     "clusterer": protocols.Clusterer,
     "calibration": protocols.Calibration,
     "dataset": protocols.Dataset,
+    "source": feeds.Source,
 }
 
 

@@ -34,7 +34,7 @@ class Trouble(IntEnum):
 
 def unusable(trouble: Codes) -> Bools:
     """The cells that the score must do without."""
-    return np.asarray((trouble != Trouble.NONE) & (trouble != Trouble.FROZEN_OUTSIDE))
+    return np.asarray((trouble != Trouble.NONE.value) & (trouble != Trouble.FROZEN_OUTSIDE.value))
 
 
 @attrs.frozen(eq=False)
@@ -102,9 +102,11 @@ class Health:
         near = NEAR_STOP * (self.high - self.low)[columns]
         for stop in self.stops[:, columns]:
             frozen &= ~(np.abs(seen - stop) <= near)
+        if not frozen.any():
+            return None, state
         outside = (seen < self.low[columns]) | (seen > self.high[columns])
         trouble = np.zeros(values.shape, np.int8)
-        trouble[:, columns] = frozen * np.where(outside, Trouble.FROZEN_OUTSIDE, Trouble.FROZEN)
+        trouble[:, columns] = frozen * np.where(outside, np.int8(Trouble.FROZEN_OUTSIDE), np.int8(Trouble.FROZEN))
         return trouble, state
 
 

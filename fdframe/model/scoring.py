@@ -80,8 +80,8 @@ def advance(
     def inspected() -> Iterator[tuple[slice, Floats, bool]]:
         nonlocal health
         for rows in pieces if context is None else context.each("Scoring", pieces):
-            values, trouble, health = _inspect(trained, verdicts, rows, ignored, health)
-            yield rows, values, trouble is not None
+            values, holes, health = _inspect(trained, verdicts, rows, ignored, health)
+            yield rows, values, holes
 
     if len(pieces) > 1 and _is_blank(pipeline):
         share_out(inspected(), lambda piece: _score(trained, verdicts, *piece, state.pipeline, False))
@@ -104,8 +104,8 @@ def _is_blank(state: Any) -> bool:
 
 def _inspect(
     trained: Trained, verdicts: Verdicts, rows: slice, ignored: list[int], health: Any
-) -> tuple[Floats, Codes | None, Any]:
-    """The watched tags with NaN where they cannot be used, and the trouble of each cell, if there is any."""
+) -> tuple[Floats, bool, Any]:
+    """The watched tags with NaN where they cannot be used, and whether there is such a cell."""
     inputs, holes = verdicts.reader.read(rows)
     watched, constants = len(trained.inventory.watched), trained.inventory.constants
     values, stopped = inputs[:, :watched], None
@@ -127,12 +127,13 @@ def _inspect(
         if stopped is not None:
             trouble[stopped] = Trouble.IGNORED
     if trouble is None:
-        return values, None, health
+        return values, False, health
     if verdicts.trouble is None:
         verdicts.trouble = np.zeros((len(verdicts.score), watched), np.int8)
     verdicts.trouble[rows] = trouble
     verdicts.status[rows] = trouble.any(axis=1) * DEGRADED
-    return np.where(unusable(trouble), np.nan, values), trouble, health
+    blank = unusable(trouble)
+    return (np.where(blank, np.nan, values), True, health) if blank.any() else (values, False, health)
 
 
 def _score(
@@ -140,7 +141,8 @@ def _score(
 ) -> tuple[Any, bool]:
     merged, disagreement = trained.inventory.merge(values)
     table = trained.table(merged, verdicts.starts[rows], verdicts.reader.times[rows], holes)
-    enough = None if table.filled is None else ~too_few(table.filled)
+    lacking = None if table.filled is None else too_few(table.filled)
+    enough = ~lacking if lacking is not None and lacking.any() else None
     table, after_gap = keep_rows(table, enough, after_gap)
     score, state = trained.pipeline.advance(table, state)
     if enough is not None:

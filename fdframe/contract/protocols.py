@@ -14,7 +14,7 @@ import attrs
 
 from fdframe.contract.findings import Diagnosis
 from fdframe.contract.score import Score
-from fdframe.contract.table import Ints, Table
+from fdframe.contract.table import Bools, Ints, Table
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -163,7 +163,17 @@ class Case:
     faults: tuple[KnownFault, ...] = ()
     labels: Ints | None = None
     """The true cluster of each test row."""
+    judged: Bools | None = None
+    """The test rows that count towards a rate. By default, all."""
+    further_training: tuple[DataFrame, ...] = ()
+    """More runs to fit on, apart from the first."""
+    library: Mapping[str, DataFrame] = attrs.field(factory=dict)
+    """Earlier examples of faults, under the names that ``faults`` use."""
+    edges: tuple[tuple[str, str], ...] | None = None
+    """The true network among the tags, each edge from parent to child."""
 
 
 class Dataset(Protocol):
+    """Gives the same cases for the same seed. It may also have a ``credit`` and a ``licence``, as text."""
+
     def cases(self, seed: int, /) -> Sequence[Case]: ...

@@ -63,6 +63,11 @@ def fdframe_recipes() -> Mapping[str, Traversable] | None:
 
 
 @hookspec
+def fdframe_studies() -> Mapping[str, Traversable] | None:
+    """YAML files for ``fdframe compare``, by the study's name."""
+
+
+@hookspec
 def fdframe_refusals() -> Mapping[str, str] | None:
     """Steps that users may look for and that the plugin will not give, with the reason for each name."""
 

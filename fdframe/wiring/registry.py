@@ -51,6 +51,7 @@ class Registry:
     packages: Mapping[str, Distribution] = attrs.field(factory=dict)
     """The installed package of each plugin that came through an entry point."""
     refusals: Mapping[str, str] = attrs.field(factory=dict)
+    studies: tuple[Entry, ...] = ()
 
     @classmethod
     def of(
@@ -68,6 +69,11 @@ class Registry:
             except (Exception, SystemExit) as error:
                 broken[owner] = describe(error)
         kinds, refusals = dict(KINDS), dict[str, str]()
+        studies = tuple(
+            Entry("study", str(name), file, owner)
+            for owner, offer in offers.items()
+            for name, file in offer.pop("fdframe_studies", {}).items()
+        )
         for offer in offers.values():
             kinds = {**offer.pop("fdframe_kinds", {}), **kinds}
             refusals |= offer.pop("fdframe_refusals", {})
@@ -79,7 +85,8 @@ class Registry:
             except TypeError as error:
                 broken[owner] = str(error)
         working = {owner: plugin for owner, plugin in plugins.items() if owner not in broken}
-        return cls(working, dict(sorted(kinds.items())), tuple(entries.values()), broken, packages or {}, refusals)
+        kinds = dict(sorted(kinds.items()))
+        return cls(working, kinds, tuple(entries.values()), broken, packages or {}, refusals, studies)
 
     def extended(self, plugins: Iterable[object]) -> Registry:
         """This registry and more plugins: marked classes, modules, objects with hooks, or paths of Python files."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from fdframe.plugin import DataError, Floats, Ints
 from fdframe_plugins.ihc_bn.network import Network
 
 UNKNOWN = -1
-MOST_FACTOR_CELLS = 1 << 24
+MOST_WORK = 10_000_000
+"""Cells in all the factors of one posterior."""
 BATCH_CELLS = 1 << 20
 
 Factor = tuple[tuple[int, ...], Floats]
@@ -19,29 +21,55 @@ Factor = tuple[tuple[int, ...], Floats]
 def posterior(network: Network, node: int, evidence: Ints) -> Floats:
     """Rows x states: P(node | the row's other cells). ``evidence`` is rows x variables, and may be ``UNKNOWN``.
 
-    A row that the network holds to be impossible, which takes tables with no smoothing, is all zeros.
+    A row that the network holds to be impossible, which takes tables with no smoothing, is all zeros. So are
+    the few rows that lack too much to be worked out: a dropout within an event must not cost its diagnosis.
     """
     hidden = evidence == UNKNOWN
     hidden[:, node] = True
     alike: dict[bytes, list[int]] = {}
     for row, pattern in enumerate(hidden):
         alike.setdefault(pattern.tobytes(), []).append(row)
-    chances = np.empty((len(evidence), len(network.states[node])))
+    chances, too_dense = np.zeros((len(evidence), len(network.states[node]))), 0
     for rows in alike.values():
         scopes = _relevant(network, node, set(np.flatnonzero(hidden[rows[0]]).tolist()))
-        order, cells = _plan(network, node, scopes.values())
-        step = max(BATCH_CELLS // cells, 1)
-        for batch in (rows[at : at + step] for at in range(0, len(rows), step)):
+        if (plan := _plan(network, node, scopes.values())) is None:
+            too_dense += len(rows)
+            continue
+        order, cells = plan
+        # Rows that agree on the tags that matter share one answer.
+        matter = sorted({one for child in scopes for one in (child, *network.parents[child])})
+        keys = [row.tobytes() for row in np.where(hidden[rows[0]], UNKNOWN, evidence[rows])[:, matter]]
+        first = dict(zip(keys, rows, strict=True))
+        distinct, step = list(first.values()), max(BATCH_CELLS // cells, 1)
+        for batch in (distinct[at : at + step] for at in range(0, len(distinct), step)):
             factors = [_sliced(network, child, scope, evidence[batch]) for child, scope in scopes.items()]
-            for gone in order:
-                scope, logs = _product([factor for factor in factors if gone in factor[0]])
-                factors = [factor for factor in factors if gone not in factor[0]]
-                summed = np.logaddexp.reduce(logs, axis=1 + scope.index(gone))
-                factors.append((tuple(one for one in scope if one != gone), summed))
-            logs = _product(factors)[1]
-            total = np.logaddexp.reduce(logs, axis=1, keepdims=True)
-            chances[batch] = np.exp(logs - np.where(np.isfinite(total), total, 0))
+            chances[batch] = _eliminate(factors, order)
+        chances[rows] = chances[[first[key] for key in keys]]
+    if 2 * too_dense > len(evidence):
+        raise DataError(
+            f'the network is too dense for exact inference: the posterior of "{network.names[node]}" needs tables '
+            f"of over {MOST_WORK:,} cells; give rows with more tags measured, or fit on fewer tags"
+        )
     return chances
+
+
+def _eliminate(factors: list[Factor], order: list[int]) -> Floats:
+    """Sum out each node of ``order`` from the product of the factors that hold it, and normalise what is left."""
+    for gone in order:
+        scope, logs = _product([factor for factor in factors if gone in factor[0]])
+        factors = [factor for factor in factors if gone not in factor[0]]
+        factors.append((tuple(one for one in scope if one != gone), _log_sum(logs, 1 + scope.index(gone))))
+    logs = _product(factors)[1]
+    total = _log_sum(logs, 1)[:, None]
+    return np.asarray(np.exp(logs - np.where(np.isfinite(total), total, 0)))
+
+
+def _log_sum(logs: Floats, axis: int) -> Floats:
+    """``ln sum exp``, state by state: numpy reduces slowly over so short an axis."""
+    terms = np.moveaxis(logs, axis, 0)
+    top = reduce(np.maximum, terms, np.finfo(float).min)
+    with np.errstate(divide="ignore"):
+        return np.asarray(top + np.log(sum(np.exp(term - top) for term in terms)))
 
 
 def _relevant(network: Network, node: int, hidden: set[int]) -> dict[int, tuple[int, ...]]:
@@ -60,8 +88,11 @@ def _relevant(network: Network, node: int, hidden: set[int]) -> dict[int, tuple[
     return {child: tuple(sorted(scope)) for child, scope in scopes.items() if scope & linked}
 
 
-def _plan(network: Network, node: int, scopes: Iterable[tuple[int, ...]]) -> tuple[list[int], int]:
-    """The order in which to sum out, and the cells of its largest factor. Next is what links the fewest new pairs."""
+def _plan(network: Network, node: int, scopes: Iterable[tuple[int, ...]]) -> tuple[list[int], int] | None:
+    """The order in which to sum out, and the cells of its largest factor; None if it is too much work.
+
+    Next is always the node that links the fewest new pairs.
+    """
     near: dict[int, set[int]] = {}
     for scope in scopes:
         for one in scope:
@@ -72,14 +103,11 @@ def _plan(network: Network, node: int, scopes: Iterable[tuple[int, ...]]) -> tup
         return sum(len(near[one] - near[other]) for other in near[one]), cells, one
 
     costs, order, largest = {one: cost(one) for one in near if one != node}, [], len(network.states[node])
+    work = 0
     while costs:
         _, cells, gone = min(costs.values())
-        if cells > MOST_FACTOR_CELLS:
-            raise DataError(
-                f'the network is too dense for exact inference: the posterior of "{network.names[node]}" needs a table '
-                f"of {cells:,} cells, over the limit of {MOST_FACTOR_CELLS:,}. Give rows with more tags measured, "
-                "or fit on fewer tags or with fewer edges"
-            )
+        if (work := work + cells) > MOST_WORK:
+            return None
         order.append(gone)
         largest = max(largest, cells)
         del costs[gone]

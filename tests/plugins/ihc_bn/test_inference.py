@@ -57,6 +57,8 @@ def test_too_dense_a_network_is_refused_before_any_work():
     network = network_of(parents, [2] * len(parents), np.random.default_rng(0))
     with pytest.raises(fdframe.FdframeError, match=r'too dense for exact inference: the posterior of "v0"'):
         posterior(network, 0, np.array([[UNKNOWN] * 30 + [0] * 435]))
+    dropout = np.array([[0] * 465, [1] * 465, [UNKNOWN] * 30 + [0] * 435])
+    np.testing.assert_allclose(posterior(network, 0, dropout).sum(axis=1), [1, 1, 0])
 
 
 def test_smoothing():

@@ -39,11 +39,15 @@ def _isolate(model: Model, rows: Table) -> Diagnosis:
 
 def _findings(model: Model, frame: pd.DataFrame) -> Any:
     found = _isolate(model, _rows(model, frame))
-    return found.fault, [(one.name, f"{one.weight:.6g}") for one in (*found.tags, *found.faults, *found.causes)]
+    return found.fault, [(one.name, f"{one.weight:.6g}") for findings in _lists(found).values() for one in findings]
+
+
+def _lists(found: Diagnosis) -> dict[str, Any]:
+    return {"tags": found.tags, "faults": found.faults, "causes": found.causes}
 
 
 def _require_sound(found: Diagnosis, model: Model, when: str) -> None:
-    for title, findings in {"tags": found.tags, "faults": found.faults, "causes": found.causes}.items():
+    for title, findings in _lists(found).items():
         weights = np.array([one.weight for one in findings])
         require(np.isfinite(weights).all(), f"{when}, a weight of its {title} is not finite; guard each division")
         require(np.all(np.diff(weights) <= 1e-9), f"{when}, its {title} are not best first; sort by falling weight")

@@ -5,6 +5,7 @@ import pandas as pd
 
 from fdframe.api.model import Model
 from fdframe.contract.table import Floats
+from fdframe.model import steps
 from fdframe.testing.trial import TEST_ROWS, Trial, require, same, shifted, with_holes
 
 GROSS = 50
@@ -60,9 +61,17 @@ def false_alarm_rate(trial: Trial) -> None:
     rate = np.mean(_output(trial, trial.model, trial.frame(1, 1000)) > 1)
     require(
         rate <= MOST_FALSE_ALARMS,
-        f"{rate:.0%} of new normal rows are over the limit, with 1% asked; a HeldOut score must come from a fit that "
-        "did not see the row, and the score must not grow with time",
+        f"{rate:.0%} of new normal rows are over the limit, with 1% asked; the score must not grow with time, and a "
+        "fit on fewer rows must not score new rows lower",
     )
+    own = steps.fit_step(trial.settings, trial.training, trial.context)[1]
+    if own is not None:
+        rate = np.mean(trial.run(trial.table(rows=1000)) > np.nanquantile(own.scaled, 0.99))
+        require(
+            rate <= MOST_FALSE_ALARMS,
+            f"{rate:.0%} of new normal rows pass the top 1% of its HeldOut scores; each of those must come from a fit "
+            "that did not see the row",
+        )
 
 
 def modes_are_told_apart(trial: Trial) -> None:

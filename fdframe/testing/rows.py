@@ -103,9 +103,10 @@ def nothing_kept_while_scoring(trial: Trial) -> None:
 
 
 def larger_is_worse(trial: Trial) -> None:
-    normal, faulty = (np.ma.masked_invalid(trial.run(trial.table(shift=shift)), copy=False) for shift in (0, 6))
+    normal, faulty = (trial.run(trial.table(shift=shift)) for shift in (0, 6))
+    normal = normal[np.isfinite(normal)]
     require(
-        np.mean(faulty.data > np.ma.median(normal)) > 0.5,
+        len(normal) and np.mean(faulty > np.median(normal)) > 0.5,
         "faulty rows score no higher than normal ones; larger must be worse, so negate a likelihood or a similarity",
     )
     require(

@@ -113,13 +113,13 @@ class Trial:
         """What the step itself is fitted on."""
         return copied(self._features[1])
 
-    def table(self, seed: int = 1, shift: float = 0) -> Table:
+    def table(self, seed: int = 1, shift: float = 0, rows: int = TEST_ROWS) -> Table:
         """What the step itself gets of new rows, with each tag ``shift`` deviations off. A fusion gets parts."""
         if self.kind == "fusion":
-            return Table.of(np.random.default_rng(seed).random((TEST_ROWS, 4)) * 0.9 + 0.01 + shift)
+            return Table.of(np.random.default_rng(seed).random((rows, 4)) * 0.9 + 0.01 + shift)
         features = self._features[0]
-        rows = table_of(shifted(self.frame(seed, TEST_ROWS), shift))
-        return copied(features.advance(rows, features.start())[0].with_blocks({}))
+        raw = table_of(shifted(self.frame(seed, rows), shift))
+        return copied(features.advance(raw, features.start())[0].with_blocks({}))
 
     def fit_step(self, training: Table) -> Any:
         if self.kind == "fusion":

@@ -28,7 +28,8 @@ DETECTORS = {
         "pyod.KPCA", "the error left by kernel principal components", keeps_rows=True, most_rows=10_000,
         n_components=None, gamma=None),
     "pyod_loda": _detector("pyod.LODA", "histograms along random directions", n_bins=10),
-    "pyod_lof": _detector("pyod.LOF", "the density at a row's neighbours over its own", keeps_rows=True, n_neighbors=20),
+    "pyod_lof": _detector(
+        "pyod.LOF", "the density at a row's neighbours over its own", keeps_rows=True, n_neighbors=20),
     "pyod_mcd": _detector("pyod.MCD", "the distance under a robust covariance", support_fraction=None),
     "pyod_ocsvm": _detector(
         "pyod.OCSVM", "a kernel boundary round the training rows", keeps_rows=True, most_rows=50_000,

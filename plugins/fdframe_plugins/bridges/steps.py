@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import attrs
@@ -11,6 +11,7 @@ import numpy as np
 from fdframe.numerics.moments import nearest
 from fdframe.plugin import Context, FitError, Floats, Ints, Score, Table
 from fdframe_plugins.bridges.estimators import Bridged, rows_of
+from fdframe_plugins.bridges.shortcuts import Scorer, shortcut
 from fdframe_plugins.bridges.stored import Stored, thaw
 
 LIMIT_ROWS = 2000
@@ -30,11 +31,16 @@ class Foreign:
     def estimator(self) -> Any:
         return thaw(self.stored)
 
+    @cached_property
+    def scorer(self) -> Scorer:
+        return shortcut(self.stored.key, self.estimator) or partial(outlyingness, self.estimator)
+
 
 def outlyingness(estimator: Any, rows: Floats) -> Floats:
     """Larger is worse, as in PyOD. scikit-learn has it the other way round."""
     from sklearn import config_context
 
+    rows = np.ascontiguousarray(rows)
     with config_context(assume_finite=True), np.errstate(all="ignore"):
         if type(estimator).__module__.startswith("pyod."):
             return np.asarray(estimator.decision_function(rows), float).ravel()
@@ -60,7 +66,7 @@ class BridgedDetector(Bridged):
         elif hasattr(estimator, "negative_outlier_factor_"):
             scores = -estimator.negative_outlier_factor_
         else:
-            scores = outlyingness(estimator, rows_of(data.take(slice(0, None, -(-len(data) // LIMIT_ROWS)))))
+            scores = outlyingness(estimator, data.values[:: -(-len(data) // LIMIT_ROWS)])
         floor, limit = floor_and_limit(scores, context.false_alarms)
         return FittedForeignDetector(context.registry.name_of(self), Foreign(stored, self.KEEPS_ROWS), floor, limit)
 
@@ -73,7 +79,7 @@ class FittedForeignDetector:
     limit: float
 
     def score(self, table: Table, /) -> Score:
-        value = outlyingness(self.foreign.estimator, rows_of(table))
+        value = self.foreign.scorer(table.values)
         return Score(np.maximum(value, self.floor), self.limit, self.floor)
 
 

@@ -90,7 +90,11 @@ def _tree(cls: Any, columns: int, depth: int, nodes: Mapping[str, Any], values: 
         packed[name] = nodes[name]
     forks = np.flatnonzero(packed["left_child"] != -1)
     children, asked = np.array([packed["left_child"][forks], packed["right_child"][forks]]), packed["feature"][forks]
-    _require(count and np.all((children > forks) & (children < count)) and np.all((asked >= 0) & (asked < columns)))
+    require_sound(
+        0 <= depth < count
+        and np.all((children > forks) & (children < count))
+        and np.all((asked >= 0) & (asked < columns))
+    )
     tree = cls(columns, np.ones(1, np.intp), 1)
     tree.__setstate__({"max_depth": depth, "node_count": count, "nodes": packed, "values": values})
     return tree
@@ -98,22 +102,22 @@ def _tree(cls: Any, columns: int, depth: int, nodes: Mapping[str, Any], values: 
 
 def _check(key: str, estimator: Any) -> None:
     state = vars(estimator)
-    _require(not any(name.startswith("__") or callable(getattr(type(estimator), name, None)) for name in state))
-    _require(state.get("n_jobs") in (None, 1))
+    require_sound(not any(name.startswith("__") or callable(getattr(type(estimator), name, None)) for name in state))
+    require_sound(state.get("n_jobs") in (None, 1))
     if key == "sklearn.IsolationForest":
         every = estimator._max_features == estimator.n_features_in_
         for tree, columns in zip(estimator.estimators_, estimator.estimators_features_, strict=True):
-            _require(tree.tree_.n_features == (estimator.n_features_in_ if every else len(columns)))
+            require_sound(tree.tree_.n_features == (estimator.n_features_in_ if every else len(columns)))
     elif key == "sklearn.OneClassSVM":
         count = len(estimator.support_)
-        _require(estimator.kernel != "precomputed" and not estimator._sparse and "_impl" not in state)
-        _require(estimator.support_vectors_.shape == (count, estimator.n_features_in_))
-        _require(estimator._dual_coef_.shape == (1, count) and estimator._intercept_.shape == (1,))
-        _require(estimator._n_support.shape == (2,) and not estimator._probA.size and not estimator._probB.size)
+        require_sound(estimator.kernel != "precomputed" and not estimator._sparse and "_impl" not in state)
+        require_sound(estimator.support_vectors_.shape == (count, estimator.n_features_in_))
+        require_sound(estimator._dual_coef_.shape == (1, count) and estimator._intercept_.shape == (1,))
+        require_sound(estimator._n_support.shape == (2,) and not estimator._probA.size and not estimator._probB.size)
     elif key == "sklearn.KMeans":
-        _require(estimator.cluster_centers_.shape[1:] == (estimator.n_features_in_,))
+        require_sound(estimator.cluster_centers_.shape[1:] == (estimator.n_features_in_,))
 
 
-def _require(holds: object) -> None:
+def require_sound(holds: object) -> None:
     if not holds:
         raise ModelFileError("an estimator in it is damaged; copy it again or refit")

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 from fdframe.plugin import ModelFileError
 
+_PYOD = "ABOD CBLOF GMM HBOS IForest INNE KDE KNN LODA LOF MCD OCSVM PCA Sampling"
 _MODULES = {
     "sklearn.cluster": "AgglomerativeClustering DBSCAN HDBSCAN KMeans MeanShift MiniBatchKMeans SpectralClustering",
     "sklearn.covariance": "EllipticEnvelope MinCovDet",
@@ -21,8 +22,7 @@ _MODULES = {
     "sklearn.svm": "OneClassSVM",
     "sklearn.tree": "ExtraTreeRegressor",
     "sklearn.tree._tree": "Tree",
-    **{f"pyod.models.{name.lower()}": name for name in ["ABOD", "CBLOF", "GMM", "HBOS", "IForest", "INNE", "KDE", "KNN", "LODA", "LOF"]},
-    **{f"pyod.models.{name.lower()}": name for name in ["MCD", "OCSVM", "PCA", "Sampling"]},
+    **{f"pyod.models.{name.lower()}": name for name in _PYOD.split()},
     "pyod.models.kpca": "KPCA PyODKernelPCA",
 }
 HOMES = {f"{module.partition('.')[0]}.{name}": module for module, names in _MODULES.items() for name in names.split()}

@@ -31,7 +31,7 @@ def canonical_variates(covariance: Floats, ridge: float) -> tuple[Floats, Floats
 
 
 def chance_correlation(size: int, rows: int) -> float:
-    """Where the canonical correlations of two unrelated vectors end: ``2 sqrt(c (1 - c))``, with ``c = size / rows``."""
+    """Where the canonical correlations of two unrelated vectors end: ``2 sqrt(c (1 - c))``, c being size / rows."""
     share = min(size / rows, 0.5)
     return float(2 * np.sqrt(share * (1 - share)))
 
@@ -85,7 +85,7 @@ class FittedCva:
         return no_past(self.lags, len(self.mean) // (self.lags + 1))
 
     def advance(self, table: Table, past: Floats, /) -> tuple[Score, Floats]:
-        """With ``z`` the variates of a row and its predecessors, T2 is ``|z|^2`` over the states and Q over the rest."""
+        """Of the variates of a row and its predecessors, T2 sums the squares of the states, and Q of the rest."""
         rows, past = lagged(table.values, table.starts, past)
         rows -= self.mean
         z = project(rows, self.variates)

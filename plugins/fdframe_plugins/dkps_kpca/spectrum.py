@@ -6,7 +6,7 @@ from fdframe.plugin import Floats
 
 NEGLIGIBLE = 1e-10
 """Eigenvalues under this share of the largest are rounding."""
-BLOCK = 24
+BLOCK = 8
 TOLERANCE = 1e-10
 
 
@@ -32,6 +32,7 @@ def leading_pairs(matrix: Floats, share: float, count: int | None) -> tuple[Floa
     most = size // 3 // BLOCK * BLOCK
     basis, images, projected = np.empty((most, size)), np.empty((most, size)), np.zeros((most, most))
     block = np.random.default_rng(0).standard_normal((BLOCK, size))
+    next_look = 0.0
     for end in range(BLOCK, most + 1, BLOCK):
         old, new = basis[: end - BLOCK], slice(end - BLOCK, end)
         for _ in range(2):  # Once the matrix's range is used up, the first pass leaves only rounding.
@@ -39,8 +40,9 @@ def leading_pairs(matrix: Floats, share: float, count: int | None) -> tuple[Floa
         basis[new] = block
         images[new] = block = block @ matrix
         projected[new, :end] = block @ basis[:end].T
-        if end % (2 * BLOCK):
+        if end < next_look:
             continue
+        next_look = 1.15 * end
         values, mixes = np.linalg.eigh(projected[:end, :end])
         values, mixes = values[::-1], mixes[:, ::-1]
         kept = count or count_for(values, wanted)

@@ -7,6 +7,9 @@ from fdframe.contract.findings import Blame, Diagnosis
 from fdframe.errors import counted, listing
 from fdframe.output.events import Event
 
+LIKELY = 0.25
+"""The least weight at which the first cause is called likely."""
+
 
 def foremost(events: Sequence[Event], most: int) -> list[Event]:
     """Process events by their peak, then sensor events by their length. Many of one cannot crowd out the other."""
@@ -62,7 +65,7 @@ def change(blame: Blame) -> str:
 def summary(diagnosis: Diagnosis, most: int = 3) -> str:
     """The fault's name, its likeliest cause and the first tags to blame, as far as each is known."""
     said = [diagnosis.fault] if diagnosis.fault else []
-    said += [f"likely cause: {cause.name} {cause.state}" for cause in diagnosis.causes[:1]]
+    said += [f"likely cause: {cause.name} {cause.state}" for cause in diagnosis.causes[:1] if cause.weight >= LIKELY]
     tags = [
         f"{blame.name}{f' (or {listing(blame.alike, 2)})' if blame.alike else ''} {change(blame)}"
         for blame in diagnosis.tags[:most]

@@ -16,7 +16,7 @@ from fdframe_plugins.ca_s.competition import Partition
 from fdframe_plugins.ca_s.simulated import AirPreheater, MultiDensity, ThreeLoads
 
 SEEDS = range(200, 230)
-"""None of these was used while the method was designed."""
+"""Other seeds served to design the method."""
 Method = Callable[[np.ndarray, int], np.ndarray]
 
 

@@ -7,7 +7,7 @@ from fdframe.plugin import Bools, Floats, Ints
 THROUGH = 0.7
 """A ramp has at least this share of its rows on the way from one resting cluster to another."""
 TREND = 0.5
-"""A cluster moves if straight lines in time, one through each visit, hold this share of some tag's variance."""
+"""A cluster moves if straight lines in time, one through each visit, hold this share of a tag's variance in them."""
 BRIEF = 30
 """A cluster that is visited for fewer rows, and far more briefly than is usual, is not one in which the plant rests."""
 
@@ -49,14 +49,17 @@ def _stay(lengths: Ints) -> float:
 
 
 def _trend(values: Floats, lengths: Ints) -> float:
-    """The largest share of a column's variance that a slope within each visit explains, beyond what chance would."""
+    """The largest share of a column's variance within visits that a slope in each explains, beyond chance."""
     centred = values - values.mean(axis=0)
     firsts = np.cumsum(lengths) - lengths
     time = np.arange(len(values)) - np.repeat(firsts + (lengths - 1) / 2, lengths)
     squares = np.maximum(np.add.reduceat(time**2, firsts), 0.5)[:, None]
     explained = (np.add.reduceat(time[:, None] * centred, firsts) ** 2 / squares).sum(axis=0)
-    chance = (np.count_nonzero(lengths > 1) + 2) / len(values)
-    return float(np.max(explained / np.maximum((centred**2).sum(axis=0), 1e-300))) - chance
+    total = (centred**2).sum(axis=0)
+    within = total - (np.add.reduceat(centred, firsts) ** 2 / lengths[:, None]).sum(axis=0)
+    # One cluster may hold ramps at several loads, so a quarter of its variance is enough to move through.
+    chance = (np.count_nonzero(lengths > 1) + 2) / max(len(values) - len(lengths), 1)
+    return float(np.max(explained / np.maximum(np.maximum(within, total / 4), 1e-300))) - chance
 
 
 def stays(inside: Bools, starts: Bools, before: int) -> Ints:

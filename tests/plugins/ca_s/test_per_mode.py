@@ -80,6 +80,12 @@ def test_ramps_are_normal_but_stopping_on_one_is_not(name, ramp):
     assert said(model, "ramps between")
 
 
+@pytest.mark.parametrize("seed", [3, 7])
+def test_slow_ramps_at_several_loads_may_be_one_cluster(seed):
+    (case,) = ThreeLoads(60).cases(seed)
+    assert rates(fdframe.fit("per-mode", case.training), case)[1] > 0.65
+
+
 def test_a_small_mode_is_reported_with_its_period_and_alarms(case):
     training = biased(case.training, 1000, 1025, stack_temp=15, fan_current=20)
     model = fdframe.fit("per-mode", training)

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import csv
 import io
+from collections import deque
+from collections.abc import Iterable, Set
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -15,8 +19,10 @@ import pyarrow.csv
 from fdframe.errors import DataError, counted
 from fdframe.reading import heading, limits, stamps, vocabulary
 from fdframe.reading.choices import Choices, Log, quoted
-from fdframe.reading.columns import Store, split
+from fdframe.reading.columns import Piece, Store, split
 from fdframe.reading.numerals import value_of
+
+_AHEAD = 4
 
 
 def rows_of(text: str, separator: str) -> Any:
@@ -71,7 +77,19 @@ class Body:
         wordy = {j for row in sample[:10] for j, cell in enumerate(row) if cell and not _is_plain(cell, decimal)}
         return cls(separator, decimal, fields, wordy, may_end, choices.ragged, width, Store(width))
 
-    def add(self, block: bytes) -> None:
+    def read(self, blocks: Iterable[bytes]) -> None:
+        """Parses a few blocks ahead, a thread each. Arrow's own threads would take twice the CPU for the same work."""
+        ahead: deque[tuple[bytes, Future[list[Piece] | None]]] = deque()
+        with ThreadPoolExecutor(min(pa.cpu_count(), _AHEAD)) as pool:
+            for block in filter(None, map(self._solid, blocks)):
+                ahead.append((block, pool.submit(self._parsed, block, frozenset(self.wordy))))
+                if len(ahead) > _AHEAD:
+                    block, parsing = ahead.popleft()
+                    self._add(block, parsing.result())
+            for block, parsing in ahead:
+                self._add(block, parsing.result())
+
+    def _solid(self, block: bytes) -> bytes:
         """Each line takes a full row of memory, so a wide table must not go on in lines that hold next to nothing."""
         if self._is_hollow(block):
             lines = block.splitlines(keepends=True)
@@ -79,42 +97,47 @@ class Body:
             block, self.blank = b"".join(kept), self.blank + len(lines) - len(kept)
             if self._is_hollow(block):
                 raise DataError(f"most of its rows are far shorter than its {self.width:,} columns; export it again")
-        if block:
-            self._add(block)
+        return block
 
     def _is_hollow(self, block: bytes) -> bool:
-        lines = self.width > 16 and (block.count(b"\n") or block.count(b"\r"))
-        return lines * self.width > 16 * len(block) + 1_000_000
+        lines = np.count_nonzero(np.frombuffer(block, np.uint8) == 10) or block.count(b"\r")
+        return bool(lines * self.width > 16 * len(block) + 1_000_000)
 
-    def _add(self, block: bytes) -> None:
-        cells = self._by_arrow(block, self.wordy) or self._by_arrow(block, None)
-        if cells is None:
+    def _parsed(self, block: bytes, wordy: Set[int]) -> list[Piece] | None:
+        cells = self._by_arrow(block, wordy) or self._by_arrow(block, None)
+        return cells and self._pieces(cells)
+
+    def _pieces(self, cells: list[Any]) -> list[Piece]:
+        return [split(one, self.decimal) if one.type == pa.string() else (one, None) for one in cells[: self.width]]
+
+    def _add(self, block: bytes, pieces: list[Piece] | None) -> None:
+        if pieces is None:
             # Closing in on a ragged row spares its neighbours the slow way.
             half = block.find(b"\n", len(block) // 2) + 1
             if 1 << 16 < half < len(block) and not block.count(b'"', 0, half) % 2:
-                self._add(block[:half])
-                self._add(block[half:])
+                for part in (block[:half], block[half:]):
+                    self._add(part, self._parsed(part, self.wordy))
                 return
-            cells = self._by_python(block)
-        pieces = [split(one, self.decimal) if one.type == pa.string() else (one, None) for one in cells[: self.width]]
+            pieces = self._pieces(self._by_python(block))
+        added = len(next(part for part in pieces[0] if part is not None))
         has_quotes = b'"' in block
         for j, (_, words) in enumerate(pieces):
             if words is not None:
                 self.wordy.add(j)
                 if has_quotes:
                     self._check_quotes(words.dictionary)
-        self.size_read, rows = self.size_read + len(block), self.rows + len(cells[0])
+        self.size_read, rows = self.size_read + len(block), self.rows + added
         expected = min(rows * self.size / self.size_read, self.size / self.width)
         # A file that is heading far past the limit is refused before it fills the memory.
         limits.check_shape(int(expected) if expected * self.width > 1.5 * limits.CELLS else rows, self.width)
-        self.store.add(pieces, len(cells[0]), int(1.1 * expected))
+        self.store.add(pieces, added, int(1.1 * expected))
 
     def _check_quotes(self, words: Any) -> None:
         rest = rf"[\r\n](.*\x{{{ord(self.separator):x}}}){{{min(self.fields - 1, 5)}}}.*\d"
         for word in words.filter(pc.match_substring_regex(words, rest))[:1]:
             raise DataError(f"the quote before {quoted(word)} is never closed; close it or remove it")
 
-    def _by_arrow(self, block: bytes, wordy: set[int] | None) -> list[Any] | None:
+    def _by_arrow(self, block: bytes, wordy: Set[int] | None) -> list[Any] | None:
         """The columns, with all but the ``wordy`` ones as numbers. None if the block does not fit."""
         if self.fields not in self.may_end and self.fields < self.width:
             return None
@@ -123,7 +146,7 @@ class Body:
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(block),
-                pyarrow.csv.ReadOptions(column_names=names, block_size=max(2 << 20, self.fields << 12)),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 1),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.separator, newlines_in_values=b'"' in block, ignore_empty_lines=False
                 ),

@@ -21,7 +21,7 @@ from fdframe.reading.choices import SEPARATORS, Choices, Log, quoted
 from fdframe.reading.columns import Grid
 from fdframe.reading.numerals import decimal_mark, is_number
 
-_BLOCK = 8 << 20
+_BLOCK = 4 << 20
 _SAMPLE = 1 << 20
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp1252"]
 
@@ -144,8 +144,7 @@ def _read(blocks: Iterator[bytes], size: int, choices: Choices, log: Log) -> Gri
     body = Body.of(sample, top, separator, decimal or ".", choices)
     body.line, body.size = ends[top.start] + 1, size
     grid = Grid([], top.names is not None, body.line, decimal)
-    for block in chain([b"".join(lines[ends[top.start] :])], blocks):
-        body.add(block)
+    body.read(chain([b"".join(lines[ends[top.start] :])], blocks))
     grid.dropped = body.settle_ragged(log)
     grid.columns, grid.spare = body.store.columns(), body.store.numbers
     pa.default_memory_pool().release_unused()

@@ -42,10 +42,15 @@ if __name__ == "__main__":
     accuracy("cva, long training", fdframe.fit("cva", training))
     accuracy("cva, short training", fdframe.fit("cva", run("d00")))
     every = pd.concat([run(f"d{fault:02}_te") for fault in range(1, 22)], ignore_index=True)
+    inputs = {
+        "one faulty run": run("d01_te"),
+        "normal rows": pd.concat([run("d00")] * 40, ignore_index=True),
+        "all faulty runs, some with frozen tags": every,
+    }
     for recipe, peer in PEERS.items():
         model = fdframe.fit(recipe, training)
         accuracy(f"{recipe}, long training", model)
         own = make_pipeline(StandardScaler(), peer).fit(training.to_numpy())
-        for rows in (run("d01_te"), every):
+        for title, rows in inputs.items():
             ours, theirs = partial(model.score, rows), partial(own.decision_function, rows.to_numpy())
-            race(f"{recipe}, scoring {len(rows):,} rows", ours, theirs, "the library")
+            race(f"{recipe}, scoring {title} ({len(rows):,})", ours, theirs, "the library")

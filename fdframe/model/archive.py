@@ -247,7 +247,8 @@ class _Decoder:
             return f"does not offer it; use the version that fitted the model{self._install(owner)}"
         if owner in self.packages:
             return f"is not installed; install it{self._install(owner)}"
-        return "is not installed; it came from no package, so give its code with --plugin FILE, or plugins=[...]"
+        advice = "is not installed; it came from no package, so give its code with --plugin FILE, or plugins=[...]"
+        return "; ".join([advice, *self.registry.problems()])
 
     def _install(self, owner: str) -> str:
         """The file's word for the package may be pasted into a shell, so only a plain name and version pass."""

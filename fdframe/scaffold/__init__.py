@@ -29,7 +29,7 @@ def write_package(name: str, kind: str, folder: Path) -> Path:
         "kind": kind,
         "module": module,
         "package": module.replace("_", "-"),
-        "cls": "".join(word.capitalize() for word in [*words, kind]),
+        "cls": "".join(word.capitalize() for word in [*words, *([] if words[-1] == kind else [kind])]),
         "version": version("fdframe"),
     }
     step = folder / module / f"{kind}.py"

@@ -94,11 +94,11 @@ def verify(
     recipe: Mapping[str, Any] | None = None,
 ) -> None:
     """Run every check, and raise one AssertionError that lists all the failures."""
-    failures = []
+    failures: dict[str, str] = {}
     for check in checks(kind, step, plugins=plugins, recipe=recipe):
         try:
             check()
         except AssertionError as failure:
-            failures.append(str(failure))
+            failures.setdefault(str(failure.__cause__ or failure), str(failure))  # One crash fails many checks.
     if failures:
-        raise AssertionError("\n".join(failures))
+        raise AssertionError("\n".join(failures.values()))

@@ -110,6 +110,10 @@ def gross_fault_is_found(trial: Trial) -> None:
         if found.tags:
             first = found.tags[0]
             require(tag in (first.name, *first.alike), f"{lead}, it blames {first.name} first; check columns and signs")
+        if tag in (cause.name for cause in found.causes):
+            require(
+                found.causes[0].name == tag, f"{lead}, its first cause is {found.causes[0].name}; check its weights"
+            )
         if found.faults:
             best = found.faults[0].name
             require(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -66,7 +66,7 @@ class Trial:
     def __init__(
         self, kind: str, step: str | Mapping[str, Any], plugins: Iterable[object], around: Mapping[str, Any]
     ) -> None:
-        self.kind, self.step, self.plugins = kind, step, list(plugins)
+        self.kind, self.step, self.plugins = kind, step, list(plugins) if isinstance(plugins, Iterator) else plugins
         self.recipe = {"features": ["standardize"], **_AROUND.get(kind, {}), **around}
         self.before = len(self.recipe["features"])
         self.recipe |= {"features": [*self.recipe["features"], step]} if kind == "feature" else {_SLOTS[kind]: step}

@@ -125,6 +125,13 @@ def test_plain_values_come_back_as_they_were(tmp_path):
     assert fdframe.load(tmp_path / "m.fdm", plugins=[Holder]).trained.pipeline.detector.held == HELD[0]
 
 
+def test_a_package_is_named_only_if_its_name_is_safe_to_paste(saved):
+    rewrite(saved, replacing(b'"baseline.FittedPca"', b'"gone.Fitted"'))
+    rewrite(saved, replacing(b'"packages": {', b'"packages": {"gone": ["two words", "1"], '))
+    with pytest.raises(fdframe.ModelFileError, match=r"is not installed; install it$"):
+        fdframe.load(saved)
+
+
 def test_a_save_that_fails_leaves_the_earlier_file(saved):
     HELD[0], before = object(), saved.read_bytes()
     with pytest.raises(fdframe.ModelFileError, match=r"cannot store a builtins\.object"):
@@ -137,6 +144,9 @@ def test_an_older_version_goes_through_its_plugins_upgrade(tmp_path, monkeypatch
     fdframe.fit({"detector": "holder"}, plant(), plugins=[Holder]).save(tmp_path / "m.fdm")
     monkeypatch.setattr(Holder, "VERSION", 2, raising=False)
     with pytest.raises(fdframe.ModelFileError, match="no upgrade from version 1"):
+        fdframe.load(tmp_path / "m.fdm", plugins=[Holder])
+    monkeypatch.setattr(Holder, "upgrade", lambda state, version: state["absent"], raising=False)
+    with pytest.raises(fdframe.ModelFileError, match=r"upgrade of Holder\.Holder from version 1 failed: KeyError"):
         fdframe.load(tmp_path / "m.fdm", plugins=[Holder])
     monkeypatch.setattr(Holder, "upgrade", lambda state, version: {"held": (state["held"], version)}, raising=False)
     assert fdframe.load(tmp_path / "m.fdm", plugins=[Holder]).trained.pipeline.detector.held == (5, 1)

@@ -14,12 +14,13 @@ SHIPPED = [
 SETTINGS = {
     "pipeline": {"features": ["lag"], "detector": "pca"},
     "ensemble": {"members": ["pca", "mahalanobis"]},
+    "per_mode": {"detector": "pca"},
+    "bisect": {"setting": "kpca.width", "between": [1, 2000], "detector": "kpca"},
+    "bn_posterior": {"target": "tag0", "causes": ["tag2", "tag5"]},
 }
-"""For the steps that have required settings."""
-AROUND = {}
-"""For the steps that work only beside certain others."""
+"""For the steps that do nothing until they are set."""
 
 
 @pytest.mark.parametrize(("kind", "name"), SHIPPED)
 def test_conformance(kind, name):
-    verify(kind, {name: SETTINGS.get(name, {})}, recipe=AROUND.get(name))
+    verify(kind, {name: SETTINGS.get(name, {})})

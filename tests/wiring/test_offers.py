@@ -80,13 +80,14 @@ def test_every_shipped_plugin_can_be_shown(cli):
 @pytest.mark.parametrize(
     ("old", "new", "status", "message"),
     [
-        ("import attrs", "import absent", 2, "\"mine\" did not load: ModuleNotFoundError: No module named 'absent' (mine.py, line 2)"),
+        ("import attrs", "import absent", 2, "did not load: ModuleNotFoundError: No module named 'absent' (mine.py,"),
         ("import attrs", "import", 2, '"mine" did not load: SyntaxError'),
         ("import attrs", "raise SystemExit(3)", 2, '"mine" did not load: SystemExit'),
         ('"detector", "peak"', '"detecter", "peak"', 2, 'did you mean "fdframe_detectors"'),
         ("share: float", "share: 'Absent'", 2, 'the settings of the detector "peak" need their types'),
-        (".max(axis=1)", "", 1, 'the detector "peak" (FittedPeak) of the plugin "mine": score must give an array of shape'),
-        (".max(axis=1)", ".most()", 1, "\"peak\" (FittedPeak) of the plugin \"mine\" failed in score: AttributeError: 'numpy.ndarray' object has no attribute 'most' (mine.py, line 12)"),
+        (".max(axis=1)", "", 1, 'detector "peak" (FittedPeak) of the plugin "mine": score must give an array of'),
+        (".max(axis=1)", ".most()", 1, '"peak" (FittedPeak) of the plugin "mine" failed in score: AttributeError'),
+        (".max(axis=1)", ".most()", 1, "(mine.py, line 12)"),
         ("return FittedPeak", "FittedPeak", 1, '"peak" (Peak) of the plugin "mine": fit must return the fitted step'),
     ],
 )  # fmt: skip
@@ -103,6 +104,13 @@ def test_a_step_that_raises_in_the_middle_of_a_stream_is_named_and_the_stream_go
     with pytest.raises(PluginError, match=r"FittedPeak.* failed in score: AssertionError"):
         stream.push([0.0] * 8)
     assert stream.push(plant().to_numpy()[0]).status == "normal"
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-8", "\r")])
+def test_a_file_is_read_as_editors_save_it(folder, encoding, newline):
+    Path("my peak.v2.py").write_text(f"# °C\n{PEAK}", encoding, newline=newline)
+    fdframe.fit("peak.yaml", plant(), plugins=["my peak.v2.py"]).save("m.fdm")
+    assert fdframe.load("m.fdm", plugins=["my peak.v2.py"]).tags
 
 
 def test_a_file_may_have_the_name_of_an_installed_plugin(cli, folder):

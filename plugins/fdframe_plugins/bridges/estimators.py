@@ -39,7 +39,8 @@ _SETTINGS: Mapping[str, tuple[Any, str, Mapping[str, Any]]] = {
         {"above": 0, "at_most": 1},
     ),
 }
-_OURS = ("contamination", "copy", "copy_X", "copy_x", "memory", "n_jobs", "novelty", "random_state", "verbose")
+_FIXED = {"copy": True, "include_bias": False, "novelty": True}
+_OURS = (*_FIXED, "contamination", "copy_X", "copy_x", "memory", "n_jobs", "random_state", "verbose")
 """fdframe sets the limit, the seed and the threads, and a step may write to no table, folder or terminal."""
 
 
@@ -115,11 +116,7 @@ class Bridged:
     def _new(self, seed: int) -> Any:
         cls, (named, more) = class_of(self.KEY), self._parameters()
         taken = inspect.signature(cls).parameters
-        ours = {
-            name: value
-            for name, value in {"random_state": seed, "novelty": True, "copy": True}.items()
-            if name in taken
-        }
+        ours = {name: value for name, value in {**_FIXED, "random_state": seed}.items() if name in taken}
         return cls(**{name: value for name, value in named.items() if value is not None}, **more, **ours)
 
 

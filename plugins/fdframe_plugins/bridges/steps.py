@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
+from fdframe.numerics.lags import MOST_COLUMNS
 from fdframe.numerics.moments import nearest
 from fdframe.plugin import Context, FitError, Floats, Ints, Score, Table
 from fdframe_plugins.bridges.estimators import Bridged, rows_of
@@ -89,6 +90,8 @@ class BridgedFeature(Bridged):
         from sklearn.base import OneToOneFeatureMixin
 
         estimator, stored = self.storable(data, context)
+        if getattr(estimator, "n_output_features_", 0) > MOST_COLUMNS:
+            raise FitError(f"{context.registry.name_of(self)} would give over {MOST_COLUMNS:,} columns; use fewer tags")
         same_columns = isinstance(estimator, OneToOneFeatureMixin)
         tags = None if same_columns else tuple(map(str, estimator.get_feature_names_out(data.tags)))
         return FittedForeignFeature(context.registry.name_of(self), Foreign(stored, self.KEEPS_ROWS), tags)

@@ -125,6 +125,8 @@ def test_the_librarys_refusal_and_a_limit_on_rows_name_the_step():
         fdframe.fit({"features": [{"sklearn_pca": {"n_components": 9}}], "detector": "pca"}, plant())
     with pytest.raises(fdframe.FitError, match="sklearn_spectral takes at most 10,000 rows"):
         fdframe.fit({"clustering": "sklearn_spectral"}, plant(10_001))
+    with pytest.raises(fdframe.FitError, match="sklearn_polynomial would give over 10,000 columns"):
+        fdframe.fit({"features": [{"sklearn_polynomial": {"degree": 4}}], "detector": "pca"}, plant(tags=60))
 
 
 def test_only_trusted_classes_and_sound_indices_are_loaded():

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import attrs
 
-from fdframe.numerics.lags import MOST_COLUMNS, lagged, lagged_names, no_past
+from fdframe.numerics.lags import MOST_COLUMNS, Window, lagged_names, whole_windows
 from fdframe.numerics.moments import mean_and_spread, scaled
+from fdframe.numerics.relations import Relations
 from fdframe.plugin import Context, FitError, Floats, Table, setting
 
 
@@ -37,18 +38,21 @@ class Lag:
         if len(data.tags) * (self.lags + 1) > MOST_COLUMNS:
             raise FitError(f"{self.lags} lags of {len(data.tags):,} tags are over {MOST_COLUMNS:,} columns; use fewer")
         blocks = {name: lagged_names(tags, self.lags) for name, tags in data.blocks.items()}
-        return FittedLag(self.lags, lagged_names(data.tags, self.lags), blocks)
+        windows = whole_windows(data, self.lags)
+        if len(windows) < 2:
+            raise FitError(f"no run is longer than the {self.lags} lags; give longer unbroken runs, or use fewer lags")
+        return FittedLag(Window(self.lags, Relations.fit(windows)), lagged_names(data.tags, self.lags), blocks)
 
 
 @attrs.frozen(eq=False)
 class FittedLag:
-    lags: int
+    window: Window
     tags: tuple[str, ...]
     blocks: dict[str, tuple[str, ...]]
 
-    def start(self) -> Floats:
-        return no_past(self.lags, len(self.tags) // (self.lags + 1))
+    def start(self) -> tuple[Floats, Floats]:
+        return self.window.start()
 
-    def advance(self, table: Table, past: Floats, /) -> tuple[Table, Floats]:
-        values, past = lagged(table.values, table.starts, past)
-        return table.with_values(values, self.tags).with_blocks(self.blocks), past
+    def advance(self, table: Table, state: tuple[Floats, Floats], /) -> tuple[Table, tuple[Floats, Floats]]:
+        values, state = self.window.advance(table, state)
+        return table.with_values(values, self.tags).with_blocks(self.blocks), state

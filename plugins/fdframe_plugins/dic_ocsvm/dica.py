@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from fdframe.numerics.kernels import spread_sample
-from fdframe.numerics.lags import lagged, no_past
+from fdframe.numerics.lags import Window, whole_windows
 from fdframe.numerics.relations import Relations
 from fdframe.plugin import Context, Figure, FitError, Floats, Table, counted, setting
 from fdframe_plugins.dic_ocsvm.unmixing import Whitening, independent_rotation
@@ -66,7 +66,7 @@ class Dica:
         tags = tuple(f"IC{number + 1}" for number in range(size))
         blocks = {name: some for name, some in (("dominant", tags[:dominant]), ("residual", tags[dominant:])) if some}
         relations = Relations(whitening.mean, whitening.spread, unmixing @ unmixing.T)
-        return FittedDica(self.lags, relations, unmixing / whitening.spread[:, None], tags, blocks)
+        return FittedDica(Window(self.lags, relations), unmixing / whitening.spread[:, None], tags, blocks)
 
     def _rows(self, data: Table) -> Floats:
         """The lagged rows that have all their predecessors."""
@@ -75,8 +75,7 @@ class Dica:
         fewer = "use fewer lags or tags" if self.lags else "use fewer tags"
         if size > MOST_COLUMNS:
             raise FitError(f"ICA got {columns}, over its limit of {MOST_COLUMNS:,}; {fewer}")
-        values, _ = lagged(data.values, data.starts, no_past(self.lags, len(data.tags)))
-        values = values[~np.isnan(values[:, -1])]
+        values = whole_windows(data, self.lags)
         if len(values) < (needed := max(math.ceil(ROWS_PER_COLUMN * size), 10)):
             raise FitError(
                 f"ICA got {columns} and only {counted(len(values), 'row')}, but needs at least {needed:,}; "
@@ -87,34 +86,22 @@ class Dica:
 
 @attrs.frozen(eq=False)
 class FittedDica:
-    lags: int
-    relations: Relations
-    """Among the lagged columns."""
+    window: Window
     unmixing: Floats
     """Lagged columns x components."""
     tags: tuple[str, ...]
     blocks: dict[str, tuple[str, ...]]
 
     def start(self) -> tuple[Floats, Floats]:
-        """The last rows, and 1 in each of their cells that was filled."""
-        past = no_past(self.lags, len(self.tags) // (self.lags + 1))
-        return past, np.zeros_like(past)
+        return self.window.start()
 
     def advance(self, table: Table, state: tuple[Floats, Floats], /) -> tuple[Table, tuple[Floats, Floats]]:
-        values, past = lagged(table.values, table.starts, state[0])
-        past_filled = state[1]
-        if table.filled is not None or (past_filled == 1).any():
-            # A cell that was filled from its own row alone breaks the relations in time, which whitening magnifies.
-            filled = np.zeros(table.values.shape) if table.filled is None else table.filled.astype(float)
-            filled, past_filled = lagged(filled, table.starts, past_filled)
-            values = self.relations.fill(values, (filled == 1) & ~np.isnan(values[:, -1:]))
-        else:
-            past_filled = np.zeros_like(past)
-        values -= self.relations.mean
-        return table.with_values(values @ self.unmixing, self.tags).with_blocks(self.blocks), (past, past_filled)
+        values, state = self.window.advance(table, state)
+        values -= self.window.relations.mean
+        return table.with_values(values @ self.unmixing, self.tags).with_blocks(self.blocks), state
 
     def figures(self) -> list[Figure]:
-        norms = dict(zip(self.tags, np.sqrt(self.relations.spread**2 @ self.unmixing**2), strict=True))
+        norms = dict(zip(self.tags, np.sqrt(self.window.relations.spread**2 @ self.unmixing**2), strict=True))
         traces = [
             {"type": "bar", "x": list(tags), "y": [norms[tag] for tag in tags], "name": name}
             for name, tags in self.blocks.items()

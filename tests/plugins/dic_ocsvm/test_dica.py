@@ -32,7 +32,7 @@ def test_components_are_white_ordered_and_never_lag_across_a_seam():
     assert np.flatnonzero(unscored).tolist() == [0, 1, 300, 301]
     np.testing.assert_allclose(np.cov(found.values[~unscored].T), np.eye(15), atol=1e-9)
     assert [len(tags) for tags in found.blocks.values()] == [6, 9]
-    assert np.all(np.diff(np.linalg.norm(fitted.unmixing * fitted.relations.spread[:, None], axis=0)) <= 0)
+    assert np.all(np.diff(np.linalg.norm(fitted.unmixing * fitted.window.relations.spread[:, None], axis=0)) <= 0)
 
 
 def test_constant_and_duplicate_columns_are_left_out_and_exact_sums_are_watched():

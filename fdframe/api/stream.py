@@ -183,7 +183,7 @@ def _stamp(time: Any) -> tuple[int, Any]:
         if isinstance(time, float) or (isinstance(time, str) and not time[:4].isdigit()):
             raise ValueError
         stamp = pd.Timestamp(time)
-        if stamp is pd.NaT:  # type: ignore[comparison-overlap]
+        if stamp is pd.NaT:
             raise ValueError
         return stamp.value, stamp.tz
     except (TypeError, ValueError, OverflowError):

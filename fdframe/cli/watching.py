@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from fdframe.live.judge import Line
     from fdframe.live.watch import Plan
 
-READING = ("dates", "timezone", "encoding", "separator", "decimal", "good", "missing", "step")
+READING = ("time", "dates", "timezone", "encoding", "separator", "decimal", "good", "missing", "step")
 COLOURS = {"normal": "green", "degraded": "yellow", "unknown": "bright_black", "alarm": "red"}
 DEMO_ROWS_A_SECOND = 50
 
@@ -130,7 +130,7 @@ class _View:
                 self._tell(line)
         if rows and sys.stdout.isatty():
             self._bars = (self._bars + "".join(_bar(row["score"]) for row in rows[-36:]))[-36:]
-            time, score, status = rows[-1].values()
+            time, score, status = (rows[-1][key] for key in ("time", "score", "status"))
             word = click.style(f"{status:8}", fg=COLOURS[status], bold=True)
             click.echo(f"{_clock(time)}  {word} {'' if score is None else f'{score:.3g}':>8}  {self._bars}", nl=False)
             self._is_drawn = True

@@ -72,7 +72,7 @@ class Times:
             except ValueError:
                 parsed = stamps.parse(pa.array([text]), self.order) if stamps.kind_of(text) else None
         if parsed is None or parsed.wall[0] == stamps.NO_TIME:
-            raise DataError(f"{quoted(text)} is no time; write it like 2026-03-12T23:00:00Z")
+            raise DataError(f"{quoted(text)} is no time; write it like 2026-03-12T23:00:00Z, or give --time")
         if number is None and parsed.order in ("day-first", "month-first"):
             self.order = parsed.order
         clock = _EPOCH + int(parsed.wall[0]) * _MICROSECOND

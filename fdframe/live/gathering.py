@@ -16,8 +16,11 @@ from fdframe.live.cells import SECOND
 from fdframe.model.clock import SAME_STEP
 from fdframe.reading import holding
 
+FOR_EVER = (1 << 63) - 1
 PAST = 24
 """How many of a tag's values are kept after use, to tell whether it is polled."""
+VOID = 1000
+"""A feed's times are whole microseconds. The marks that ``interrupt`` leaves are told by lying a nanosecond off."""
 PENDING = 10_000
 """How many values of one tag may wait for their row."""
 
@@ -29,7 +32,7 @@ class Gatherer:
         self._needed, self._step, self._wait = needed, step, wait
         self._times: list[list[int]] = [[] for _ in range(inputs)]
         self._values: list[list[float]] = [[] for _ in range(inputs)]
-        self._heard = [-math.inf] * inputs
+        self._heard: dict[int, float] = {}
         self._marks: deque[tuple[float, int]] = deque()
         """When the feed's own clock was first seen to have reached each time."""
         self._has_news = self._on_change = False
@@ -42,14 +45,17 @@ class Gatherer:
     def add(self, column: int, time: int, value: float, now: float, on_change: bool, is_old: bool) -> str | None:
         """The problem with this value, if it has one. One that ``is_old`` was not sent when it was measured."""
         times, values = self._times[column], self._values[column]
-        self._on_change, self._has_news, self._heard[column] = on_change, True, now
+        self._on_change, self._has_news = on_change, True
         if is_old:
             self._standing = max(time, self._standing or time)
-        elif self._origin is None:
-            self._first = min(time, self._first or time)
+        else:
+            self._first, self._heard[column] = min(time, self._first or time), now
         place = len(times) if not times or time > times[-1] else bisect_left(times, time)
         if is_old and on_change:  # It still holds, so all that was thought to follow it is void.
             del times[place:], values[place:]
+        elif on_change and place < len(times) and (time == times[-1] or math.isnan(value)):
+            values[-1] = value  # A value may turn bad, or good again, and keep its time.
+            return None
         elif place < len(times) and times[place] == time:
             return "repeated"
         if len(times) >= PENDING + PAST:
@@ -86,14 +92,17 @@ class Gatherer:
         logs = [np.array(times, np.int64) for times in self._times]
         steps = [None if self._on_change else holding.polled_step(times[-2 * PAST :]) for times in logs]
         # As in a file, a value that is polled once a step may come a little late.
-        leads = [self._step // 10 if step and step * SAME_STEP > self._step else 0 for step in steps]
-        news = np.concatenate([log[~self._voided(j)] - leads[j] for j, log in enumerate(logs)])
+        leads = [
+            self._step // 10 if step and step * SAME_STEP > self._step and times[-1] != self._slot(times[-1]) else 0
+            for step, times in zip(steps, self._times, strict=True)
+        ]
+        news = np.concatenate([log[log % VOID == 0] - lead for log, lead in zip(logs, leads, strict=True)])
         start = self._start() - max(leads) if self.closed is None else self.closed + 1
         slots = np.unique(self._slot(news[news >= start]))
         grid = self._grid(slots, until)
         rows = np.empty((len(grid), len(logs)))
         for j, (times, step, lead) in enumerate(zip(logs, steps, leads, strict=True)):
-            hold = step - 1 + 2 * lead if step else holding.ALWAYS
+            hold = step - 1 + 2 * lead if step else FOR_EVER
             rows[:, j] = holding.held(times - lead, np.array(self._values[j], float), grid, hold)
         if len(grid):
             self.closed = int(grid[-1])
@@ -102,10 +111,6 @@ class Gatherer:
         # An outage leaves a gap, as it does in a file, and no made-up rows.
         kept = np.isin(grid, slots) | (2 * np.isnan(rows[:, self._needed]).sum(axis=1) <= len(self._needed))
         return grid[kept], rows[kept]
-
-    def _voided(self, column: int) -> Any:
-        """The marks that ``interrupt`` left. They lie a nanosecond off any time that a feed can give."""
-        return np.array(self._times[column], np.int64) % 1000 != 0
 
     def _start(self) -> int:
         return min(time for time in (self._first, self._standing) if time is not None)
@@ -127,26 +132,28 @@ class Gatherer:
         """The time up to which nothing more is waited for."""
         if self._first is None and self._standing is None:
             return None
-        newest = [times[-1] if times else None for times in self._times]
+        newest = [times[-1] if times else 0 for times in self._times]
         if self._has_news:
             # The median, so that one device with a wrong clock cannot make all the others late.
-            since = max(self._heard) - max(self._step / SECOND, self._wait)
-            mark = median_low(time or 0 for time, heard in zip(newest, self._heard, strict=True) if heard >= since)
+            since = max(self._heard.values(), default=0) - max(1.5 * self._step / SECOND, self._wait)
+            mark = median_low([newest[j] for j, at in self._heard.items() if at >= since] or [self._standing or 0])
+            while self._marks and mark < self._marks[-1][1]:
+                self._marks.pop()
             if not self._marks or mark > self._marks[-1][1]:
                 self._marks.append((now, mark))
             self._has_news = False
         while len(self._marks) > 1 and self._marks[1][0] <= now - self._wait:
             self._marks.popleft()
         limits = []
-        if all(newest[j] and not newest[j] % 1000 for j in self._needed):  # type: ignore[operator]
-            limits.append(min(newest[j] or 0 for j in self._needed))
+        if all(newest[j] and not newest[j] % VOID for j in self._needed):
+            limits.append(min(newest[j] for j in self._needed))
         overdue = now - self._wait - self._marks[0][0] if self._marks else -1
         if self._origin is None:
             if not (at_end or overdue >= 0 or (limits and limits[0] >= self._start())):
                 return None
             self._origin = self._choose_origin()
         if at_end:
-            return int(self._slot(max(time or 0 for time in newest)))
+            return int(self._slot(max(newest)))
         if overdue >= 0:
             mark = self._marks[0][1]
             limits.append(min(self._slot(mark), mark + int(overdue * SECOND)))
@@ -157,7 +164,7 @@ class Gatherer:
         start = self._start()
         firsts = Counter(time for times in self._times for time in times[bisect_left(times, start) :][:1])
         time, count = max(firsts.items(), key=lambda pair: pair[1], default=(0, 0))
-        return time // 1000 * 1000 % self._step if 2 * count > len(self._needed) else 0
+        return time // VOID * VOID % self._step if 2 * count > len(self._needed) else 0
 
     def _forget(self, column: int) -> None:
         used = bisect_right(self._times[column], self.closed or 0) - PAST

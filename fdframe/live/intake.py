@@ -139,7 +139,7 @@ class Intake:
         return {
             "rows": (self.gathers, self.timed, self.last),
             "position": self.position,
-            "text": (decoder.header, decoder.separator, decoder.times.order),
+            "text": (decoder.header, decoder.separator, decoder.decimal, decoder.times.order),
             "offset": None if offset is None else offset.total_seconds(),
             "gathered": self._gatherer.memory(),
         }
@@ -150,8 +150,8 @@ class Intake:
         self._resumed = self.last
         self._gatherer.recall(memory["gathered"])
         if same_source:
-            self.position, (decoder.header, decoder.separator, order) = memory["position"], memory["text"]
-            times.order = times.order or order
+            self.position, (decoder.header, decoder.separator, mark, order) = memory["position"], memory["text"]
+            decoder.decimal, times.order = decoder.decimal or mark, times.order or order
         else:
             self.gathers = None
         if times.zone is None and memory["offset"] is not None:

@@ -63,7 +63,7 @@ class Judge:
         else:
             later = (step, step * max(int(seconds * SECOND) // step, 1)) if timed else (1, 1)
             start, now = (_at(self._last + ahead, bool(timed), zone) for ahead in later)
-        lines: list[Line] = [{"time": now, "score": None, "status": "unknown"}]
+        lines: list[Line] = [{"time": now, "score": None, "status": "unknown", "silence": True}]
         if self.silence is None:
             inventory = self._trained.inventory
             tags = [tag for tag in inventory.watched if tag not in self._ignore]

@@ -15,12 +15,13 @@ from fdframe.live.cells import Times, Values
 from fdframe.live.tally import Tally
 from fdframe.model.trained import Trained
 from fdframe.reading import stamps, vocabulary
-from fdframe.reading.choices import SEPARATORS, Choices, quoted
+from fdframe.reading.choices import Choices, quoted
 from fdframe.reading.limits import LINE_BYTES
-from fdframe.reading.numerals import is_number
+from fdframe.reading.numerals import decimal_mark, is_number
 from fdframe.reading.sheet import same_unit
 from fdframe.reading.vocabulary import is_named
 
+LONGEST_ADDRESS = 1000
 _UNREADABLE = (DataError, ValueError, RecursionError, csv.Error)
 _WITH_UNIT = re.compile(r"(.+?) ?[(\[]([^(\[]{1,20})[)\]]")
 
@@ -53,10 +54,10 @@ class Decoder:
         self._places = {tag: j for j, tag in enumerate(trained.inputs)}
         self._columns = set(trained.inventory.columns)
         self.times, self._values = Times(choices), Values(trained, choices)
-        self._layout = lru_cache(256)(self._find_layout)
+        self._layout = lru_cache(64)(self._find_layout)
         self._tag_of_topic = lru_cache(50_000)(self._find_tag)
         self.header: tuple[str, ...] = ()
-        self.separator = ","
+        self.separator, self.decimal = ",", choices.decimal
 
     def lines(self, text: bytes) -> Iterator[Record]:
         for raw in text.splitlines():
@@ -81,7 +82,7 @@ class Decoder:
             self._refuse(topic, error)
 
     def value(self, address: str, cell: Any, time: Any, quality: Any = None, decimal: str = ".") -> Iterator[Record]:
-        tag = self._tag_of_topic(address)
+        tag = self._tag_of_topic(address[:LONGEST_ADDRESS])
         if tag is None:
             self._tally.complain("unmapped", f"{quoted(address)} is no tag of the model; name its tag in --map")
         elif (column := self._places.get(tag)) is not None:
@@ -114,11 +115,12 @@ class Decoder:
 
     def _csv(self, line: str) -> Iterator[Record]:
         cells = self._cells(line, self.separator)
-        if not self.header or tuple(cells) == self.header or not any(map(is_number, cells)):
+        is_words = not any(is_number(cell) or stamps.kind_of(cell) for cell in reversed(cells))
+        if is_words or not self.header or tuple(cells) == self.header:
             separator = self._choices.separator or max(",;\t|", key=line.count)
             names = self._cells(line, separator)
             if (layout := self._layout(tuple(names))).tags or layout.name is not None:
-                self.header, self.separator = tuple(names), separator
+                self.header, self.separator, self.decimal = tuple(names), separator, self._choices.decimal
                 return
             if not self.header:
                 raise DataError(f"it is no header with the model's tags, such as {listing(self._places, 3)}")
@@ -127,10 +129,13 @@ class Decoder:
         if len(cells) < len(self.header) or any(cells[len(self.header) :]):
             raise DataError(f"it has {len(cells):,} cells, and the header has {len(self.header):,}")
         layout = self._layout(self.header)
-        if not layout.times and self.header[0] not in self._columns and stamps.kind_of(cells[0]):
+        is_unnamed = not layout.times and not self._choices.time and self.header[0] not in self._columns
+        if is_unnamed and stamps.kind_of(cells[0]) in ("stamp", "date"):
             layout = layout._replace(times=[0])
-        has_commas = self.separator != SEPARATORS["comma"] and "," in line
-        yield from self._record(layout, cells, "", self._choices.decimal or ("," if has_commas else "."))
+        if self.decimal is None:
+            fields = [k for k, _ in layout.tags] or [layout.value or 0]
+            self.decimal = decimal_mark(([cells[k].strip()] for k in fields), "," if self.separator == ";" else None)
+        yield from self._record(layout, cells, "", self.decimal or ".")
 
     @staticmethod
     def _cells(line: str, separator: str) -> list[str]:
@@ -148,8 +153,8 @@ class Decoder:
             at = self.times.of(time) if layout.times else None
             yield Record(at, {j: self._number(j, cells[k], qualities.get(k), decimal) for k, j in layout.tags}, True)
         elif layout.value is not None and (topic or layout.name is not None):
-            is_known = layout.name is None or (topic and self._tag_of_topic(topic))
-            address = topic if is_known or layout.name is None else str(cells[layout.name]).strip()[:1000]
+            is_known = layout.name is None or (topic and self._tag_of_topic(topic[:LONGEST_ADDRESS]))
+            address = topic if is_known or layout.name is None else str(cells[layout.name]).strip()
             yield from self.value(address, cells[layout.value], time, qualities.get(layout.value), decimal)
         else:
             where = quoted(topic) if topic else "a line"
@@ -184,7 +189,13 @@ class Decoder:
                 is_alone = names.count(names[k]) == 1
                 qualities |= {field: k for field, _ in columns} if is_alone else {k - 1: k}
         name = None if value is None else next(iter(named(vocabulary.TAG)), None)
-        return Layout(named(vocabulary.TIME), columns, qualities, name, value)
+        told = self._choices.time
+        times = (
+            [k for k, one in enumerate(names) if one in (told, *told.split("+"))] if told else named(vocabulary.TIME)
+        )
+        if told and told != "none" and columns and not times:
+            raise DataError(f'it has no field "{told}", which --time names')
+        return Layout(times, columns, qualities, name, value)
 
     def _tag_of_field(self, name: str) -> str | None:
         if (tag := self._map.get(name, name)) in self._columns:

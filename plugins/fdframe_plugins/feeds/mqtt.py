@@ -32,7 +32,7 @@ class Mqtt:
 
     PORT: ClassVar[int] = 1883
 
-    version: Literal["5", "3.1.1"] = setting("5", "The protocol's version.")
+    version: Literal[5, "3.1.1"] = setting(5, "The protocol's version.")
     keepalive: int = setting(15, "Seconds between signs of life.", at_least=5, at_most=65_535)
     session: int = setting(
         7 * 86_400,
@@ -105,9 +105,9 @@ class Mqtt:
         from paho.mqtt.properties import Properties
 
         options: dict[str, Any] = {}
-        if self.version == "5":
+        if self.version == 5:
             client = paho.Client(CallbackAPIVersion.VERSION2, name, protocol=paho.MQTTv5, manual_ack=True)
-            properties = Properties(PacketTypes.CONNECT)
+            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
             properties.SessionExpiryInterval, properties.ReceiveMaximum = expiry, IN_FLIGHT
             properties.MaximumPacketSize = LONGEST_PACKET
             options = {"clean_start": not expiry, "properties": properties}

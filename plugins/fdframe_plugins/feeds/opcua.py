@@ -11,7 +11,7 @@ from fdframe.plugin import Feed, Link, RecipeError, setting
 from fdframe_plugins.feeds.extras import require
 
 if TYPE_CHECKING:
-    from asyncua import Client
+    from asyncua.client.client import Client
 
 PATIENCE = 10
 """Seconds in which a server must answer."""
@@ -50,7 +50,7 @@ class OpcUa:
         for address in link.tags:
             try:
                 ua.NodeId.from_string(address.partition(";")[2] if address.startswith("nsu=") else address)
-            except (ua.UaError, ValueError):
+            except (ua.UaError, ValueError):  # type: ignore[attr-defined]
                 raise RecipeError(f'"{address}" is no node id; write it like ns=2;s=FI1 or nsu=URI;i=7') from None
 
     def listen(self, link: Link, feed: Feed, /) -> None:
@@ -73,7 +73,7 @@ class OpcUa:
             handler = _Handler(feed, {node.nodeid: address for address, node in nodes.items()})
             subscription = await client.create_subscription(1000 * self.interval, handler)
             answers = await subscription.subscribe_data_change(
-                list(nodes.values()), queuesize=self.queue, sampling_interval=1000 * self.interval
+                list(nodes.values()), queuesize=self.queue, sampling_interval=ua.Double(1000 * self.interval)
             )
             refused = {at: one.name for at, one in zip(nodes, answers, strict=True) if isinstance(one, ua.StatusCode)}
             if len(refused) == len(nodes):
@@ -91,7 +91,7 @@ class OpcUa:
                 await client.disconnect()
 
     async def _client(self, link: Link) -> Client:
-        from asyncua import Client
+        from asyncua.client.client import Client
         from asyncua.crypto import security_policies, uacrypto
         from cryptography import x509
 

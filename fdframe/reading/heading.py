@@ -46,8 +46,8 @@ class Heading:
 
 def find_heading(rows: Sequence[Row], header: int | None, log: Log) -> Heading:
     """``rows`` are the first of the file, with their cells stripped. ``header`` is the user's choice of line."""
-    if header and header > len(rows):
-        raise DataError(f"it has no line {header}; give --header the line of the column names")
+    if header and (header > len(rows) or not any(rows[header - 1])):
+        raise DataError(f"it has nothing on line {header}; give --header the line of the column names")
     kinds = [[_kind(cell) for cell in row[:_JUDGED]] for row in rows]
     if not any(map(any, rows)):
         raise DataError("it is empty; export it again")

@@ -253,6 +253,11 @@ def test_ragged_rows():
     assert noted(text("a,b|1,2|3,4,5|6,7|8,9"), "Dropped 1 row cut off or ragged: line 3 has 3 cells")
 
 
+def test_a_header_on_an_empty_line():
+    with pytest.raises(DataError, match="nothing on line 2"):
+        text("title||a,b|1,2", header=2)
+
+
 def test_options_overrule():
     assert_holds(text("7,8|1,2", header=1), {"7": [1], "8": [2]})
     assert_holds(text("a\tb|1,234\t1", decimal="point"), {"a": [1234], "b": [1]})

@@ -73,6 +73,9 @@ class Panel:
             after.append(past)
         return self._fuse(parts), tuple(after)
 
+    def named_detectors(self) -> Mapping[str, Any]:
+        return self.detectors
+
     def _fuse(self, parts: Mapping[str, Score]) -> Score:
         if self.fusion is None:
             return Score.worst(parts)

@@ -83,7 +83,7 @@ def advance(
             values, holes, health = _inspect(trained, verdicts, rows, ignored, health)
             yield rows, values, holes
 
-    if len(pieces) > 1 and _is_blank(pipeline):
+    if len(pieces) > 1 and trained.clock.any_step and _is_blank(pipeline):
         share_out(inspected(), lambda piece: _score(trained, verdicts, *piece, state.pipeline, False))
     else:
         for piece in inspected():

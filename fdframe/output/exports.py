@@ -11,20 +11,18 @@ import yaml
 from fdframe.contract.findings import Figure
 from fdframe.errors import PluginError
 from fdframe.model import steps
-from fdframe.model.ensemble import Panel
 from fdframe.model.trained import Trained
 from fdframe.output.files import Content, csv_of
 from fdframe.wiring.settings import walk
 
 
 def _offering(trained: Trained, method: str) -> Iterator[tuple[str, Any]]:
-    """What each fitted step gives from ``method``, with the name of the block or member that it is in."""
+    """What each fitted step gives from ``method``, with the name of the block, member or mode that it is in."""
     parts = list(walk((trained.pipeline, trained.isolators, trained.clusterer)))
     within = {
         id(inner): name
-        for panel in parts
-        if isinstance(panel, Panel)
-        for name, detector in panel.detectors.items()
+        for part in parts
+        for name, detector in getattr(part, "named_detectors", dict)().items()
         for inner in walk(detector)
     }
     for part in parts:

@@ -1,10 +1,12 @@
 """Batch is a stream with one chunk, and the way data is laid out does not matter."""
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
 
 import fdframe
+from fdframe.plugin import Score, hookimpl
 from tests.support import assert_one_scoring_path, assert_same_events, assert_same_scores, biased, plant
 
 NESTED = {
@@ -89,3 +91,29 @@ def test_a_status_word_in_a_pushed_row_is_a_missing_cell():
     model, row = fdframe.fit("pca", plant()), dict(plant(seed=1).iloc[0])
     word, hole = (model.stream().push(row | {"t1": cell}) for cell in ("I/O Timeout", None))
     assert (word.status, word.score) == ("degraded", hole.score)
+
+
+@attrs.frozen
+class Change:
+    """Its state is None until it has seen a row."""
+
+    def fit(self, data, context):
+        return self
+
+    def start(self):
+        return None
+
+    def advance(self, table, last):
+        before = np.vstack([table.values[:1] if last is None else last, table.values[:-1]])
+        return Score(np.abs(table.values - before).max(axis=1) * ~table.starts), table.values[-1:].copy()
+
+    @staticmethod
+    @hookimpl
+    def fdframe_detectors():
+        return {"change": Change}
+
+
+def test_a_step_with_a_past_gets_a_long_tables_chunks_in_order():
+    model, data = fdframe.fit({"detector": "change"}, plant(tags=40), plugins=[Change]), plant(60_000, 40, seed=1)
+    wanted = data.diff().abs().max(axis=1).fillna(0) / model.trained.pipeline.factor
+    np.testing.assert_allclose(model.score(data)["score"], wanted)

@@ -28,7 +28,7 @@ class Mahalanobis:
         whitener = vectors / np.sqrt(eigenvalues) / spread[:, None]
         if rows / context.share > 6 * size and rows > size + 1:
             return FittedMahalanobis(mean, whitener, t2_limit(size, rows, context.false_alarms))
-        # Hotelling's limit knows of no ridge, which matters here. Each row's distance under a fit without it has a closed form.
+        # Hotelling's limit knows of no ridge. Each row's distance under a fit without it has a closed form.
         inside = squared_norms((data.values - mean) @ whitener)
         left_out = inside / np.maximum(1 - inside * rows / (rows - 1) ** 2, 1e-9)
         return FittedMahalanobis(mean, whitener, chi2_limit(left_out.mean(), left_out.var(), context.false_alarms))

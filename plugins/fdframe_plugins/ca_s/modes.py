@@ -129,6 +129,9 @@ class FittedPerMode:
         score = Score(value, parts=parts | {"no_mode": Score(strayed)}, labels={"mode": labels} | inner)
         return score, (tuple(pasts), int(scorers[-1]) if len(table) else last, ramped)
 
+    def named_detectors(self) -> dict[str, Any]:
+        return {f"mode {number}": mode.detector for number, mode in enumerate(self.modes)}
+
     def _labels(self, table: Table) -> Ints:
         clusters, labels = self.sorter.clusters(table), np.full(len(table), -1)
         for cluster, number in self.mode_of.items():

@@ -54,7 +54,7 @@ def _one_of(*choices: str, help: str) -> dict[str, Any]:
     return {"type": click.Choice(choices), "help": help}
 
 
-_READING: dict[str, dict[str, Any]] = {
+READING: dict[str, dict[str, Any]] = {
     "dates": _one_of("day-first", "month-first", "year-first", help="The order in dates like 04/03/26."),
     "time": {"metavar": "COLUMN", "help": "The column of times, DATE+TIME for two, or none."},
     "timezone": {"metavar": "ZONE", "help": "The zone of the file's clock, like Europe/Berlin."},
@@ -81,13 +81,13 @@ def reads_data(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_source(start: str | None, stop: str | None, **others: Any) -> None:
-        reading = {name: value for name in _READING if (value := others.pop(name)) not in (None, ())}
+        reading = {name: value for name in READING if (value := others.pop(name)) not in (None, ())}
         command(source=Source(start, stop, reading), **others)
 
     options = [
         click.option("--from", "start", metavar="TIME", help="The first time to use, or a row number from 0."),
         click.option("--to", "stop", metavar="TIME", help="The first time, or row, not to use."),
-        *(click.option(f"--{name.replace('_', '-')}", **how) for name, how in _READING.items()),
+        *(click.option(f"--{name.replace('_', '-')}", **how) for name, how in READING.items()),
     ]
     return functools.reduce(lambda inner, option: option(inner), reversed(options), with_source)
 

@@ -29,6 +29,8 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp1252"]
 def read_text(stream: IO[bytes], choices: Choices, log: Log, is_decoded: bool = False) -> Grid:
     encoding = "utf-8" if is_decoded else choices.encoding or _encoding(stream)
     log.how |= {"format": "text", "encoding": encoding}
+    if not choices.encoding and not encoding.startswith("utf"):
+        log.note(f"Read as {encoding}. If a name looks wrong, give --encoding.")
     size = stream.seek(0, io.SEEK_END) // (2 if "16" in encoding else 1)
     stream.seek(0)
     try:
@@ -44,9 +46,7 @@ def _encoding(stream: IO[bytes]) -> str:
     if len(sample) == _SAMPLE:  # End on a whole character, in UTF-16 too.
         end = sample.rfind(b"\n") + 1 or _SAMPLE
         sample = sample[: end + end % 2 * (b"\0" in sample)]
-    # Among so many digits, a lone byte as in "°C" would pass for half of a Chinese character.
-    among = [name for name in _ENCODINGS if name != "gb18030" or re.search(rb"[\x80-\xff]{2}", sample)]
-    matches = from_bytes(sample, cp_isolation=among, threshold=10)
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10)
     match = min(matches, key=lambda one: "utf_8" not in one.could_be_from_charset or b"\0" in sample, default=None)
     if match is None or (sample and not re.search("[ -~\n\r]", str(match)[:100])):
         raise _not_text()

@@ -15,7 +15,7 @@ from fdframe.reading.limits import BAD_VALUE
 from fdframe.reading.numerals import decimal_mark, is_number, value_of
 
 MOST_STATES = 100
-_MARKERS = (-999.25, -9999.0, -32768.0, -99999.0, -999999.0)
+MARKERS = (-999.25, -9999.0, -32768.0, -99999.0, -999999.0)
 """Loggers write these for no value. One counts as that only where no real value comes near it."""
 _WORDS_NAMED = 6
 
@@ -105,11 +105,11 @@ def _is_free_text(tag: Tag) -> bool:
 def _without_markers(values: Floats, told: tuple[str, ...], missing: Counter[str]) -> Floats:
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
     markers = [marker for word in told if (marker := value_of(word, ".")) is not None]
-    if low > _MARKERS[0] and high < BAD_VALUE and not markers:
+    if low > MARKERS[0] and high < BAD_VALUE and not markers:
         return values
     is_marked = (np.isfinite(values) & (np.abs(values) >= BAD_VALUE)) | np.isin(values, markers)
     lowest = np.fmin.reduce(values[~is_marked], initial=np.inf)
-    if not told and lowest in _MARKERS and not ((values > lowest) & (values < lowest / 2)).any():
+    if not told and lowest in MARKERS and not ((values > lowest) & (values < lowest / 2)).any():
         is_marked |= values == lowest
     for marker, count in zip(*np.unique(values[is_marked], return_counts=True), strict=True):
         missing[f"{marker:.6g}"] += int(count)

@@ -1,0 +1,90 @@
+"""The plant's load: the slow movement that most of its tags share, and the points at which training saw it."""
+
+from __future__ import annotations
+
+import attrs
+import numpy as np
+
+from fdframe.numerics.moments import chunks
+from fdframe.plugin import Bools, Floats, Ints, Table
+from fdframe_plugins.residual_bank.habits import DRIFTING, Habits, stride
+from fdframe_plugins.residual_bank.regressions import LAGS, Regressions
+
+POINTS = 64
+MOST_SENSITIVE = 3.0
+
+
+@attrs.frozen(eq=False)
+class Load:
+    """It has no columns in a plant that did not change load in training."""
+
+    columns: Ints
+    points: Floats
+    """Columns x points: the mean of each of some equal stretches of the training rows."""
+    familiar: float = 0.0
+    farthest: float = 0.0
+    """The median and the largest novelty in training."""
+    calm: float = 0.0
+    """Twice the median jolt in training."""
+
+    @classmethod
+    def fit(cls, data: Table, habits: Habits) -> Load:
+        from fdframe_plugins.residual_bank.loops.tracking import JOLT, NOVELTY
+
+        columns = np.flatnonzero(habits.follows_load)
+        means = np.array([stretch.mean(axis=0) for stretch in np.array_split(data.values, min(POINTS, len(data) // 2))])
+        load = cls(columns, np.ascontiguousarray(habits.standardize(means)[:, columns].T))
+        if not len(columns):
+            return load
+        state, pieces = load.start(), chunks(*data.values.shape)
+        moves = np.vstack([load.motion(habits.standardize(data.values[at]), data.starts[at], state) for at in pieces])
+        novelty = moves[:, NOVELTY]
+        return cls(
+            columns, load.points, float(np.median(novelty)), float(novelty.max()), 2 * float(np.median(moves[:, JOLT]))
+        )
+
+    def without(self, rows: slice, length: int) -> Load:
+        """The load as it would be known without these of the ``length`` training rows."""
+        middles = (np.arange(self.points.shape[1]) + 0.5) * length / self.points.shape[1]
+        return attrs.evolve(self, points=np.compress((middles < rows.start) | (middles >= rows.stop), self.points, 1))
+
+    def start(self) -> Floats:
+        return np.zeros((4, len(self.columns)))
+
+    def motion(self, z: Floats, starts: Bools, state: Floats) -> Floats:
+        from fdframe_plugins.residual_bank.loops.tracking import motion
+
+        return motion(z.take(self.columns, axis=1), starts, self.points, self.calm, state)
+
+
+@attrs.frozen(eq=False)
+class Exposure:
+    """How far the load can move the residuals, for a move of one deviation in most of its tags."""
+
+    sensitivity: Floats
+    """For each tag. One that has hardly moved yet may move by as many times its noise as the others do."""
+    doubt: float
+    """From 1 where training saw only a few loads, down towards 0 where it has tried the relations at many."""
+    changes: Floats
+    """A sample of the changes from row to row of ``[z(t), z(t-1), z(t-2)]``."""
+
+    @classmethod
+    def fit(cls, data: Table, habits: Habits) -> Exposure:
+        load = habits.follows_load
+        if not load.any():
+            return cls(np.zeros(len(load)), 0.0, np.zeros((1, (LAGS + 1) * len(load))))
+        sensitivity = np.clip(habits.noise / max(np.median(habits.noise[load]), 1e-9), 1, MOST_SENSITIVE)
+        rows = np.arange(LAGS + 1, len(data))[:: 4 * stride(len(data)) if len(data) > 2000 else 1]
+        z = habits.standardize(data.values[rows[:, None] - np.arange(LAGS + 2)])
+        doubt = min(1.0, float(np.median(habits.slowness[load])) / DRIFTING)
+        return cls(sensitivity * ~habits.trends, doubt, np.diff(z, axis=1).reshape(len(rows), -1))
+
+    def gains(self, regressions: Regressions) -> Floats:
+        """For each residual: its gain once the load has settled, its gain during a move, its noise and its spread."""
+        terms, weights, size = regressions.terms, regressions.weights, len(self.sensitivity)
+        doubt = np.repeat([1.0, self.doubt, self.doubt], size)
+        net = doubt * np.linalg.norm(regressions.at_rest() * self.sensitivity, axis=1)
+        gross = doubt * np.linalg.norm(weights * self.sensitivity[terms % size], axis=1)
+        changes = np.ascontiguousarray(self.changes.T)
+        noise = np.sqrt([np.mean((w @ changes[t]) ** 2) / 2 for t, w in zip(terms, weights, strict=True)])
+        return np.array([net * (net > 1e-3 * gross), gross, np.maximum(noise, 1e-3), regressions.spread])

@@ -1,0 +1,65 @@
+"""From rows to signals: the residuals, less what rounding, missing cells, trends and the load can explain."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from fdframe.plugin import Bools, Floats
+from fdframe_plugins.residual_bank.habits import Habits
+from fdframe_plugins.residual_bank.load import Exposure, Load
+from fdframe_plugins.residual_bank.regressions import LAGS, Regressions
+
+KINDS = ("level", "static", "dynamic", "roughness")
+FILL_ERRORS = 4
+"""A filled cell may be off by this many deviations of its tag's static residual."""
+
+
+class Reading(NamedTuple):
+    z: Floats
+    residuals: Floats
+    """Rows x (2 x tags): the levels and static residuals as they are."""
+    signals: Floats
+    """Rows x (4 x tags), in the order of ``KINDS``. NaN is "cannot tell"."""
+    novelty: Floats
+
+
+@attrs.frozen(eq=False)
+class Signals:
+    habits: Habits
+    regressions: Regressions
+    load: Load
+    gains: Floats
+
+    @classmethod
+    def of(cls, habits: Habits, regressions: Regressions, load: Load, exposure: Exposure) -> Signals:
+        return cls(habits, regressions, load, exposure.gains(regressions))
+
+    def start(self) -> tuple[Floats, ...]:
+        size = len(self.habits.mean)
+        shapes = (5, size), (3, (LAGS + 1) * size), (3, size), (8, 3 * size), (size,)
+        return self.load.start(), *(np.zeros(shape) for shape in shapes)
+
+    def read(self, values: Floats, filled: Bools | None, starts: Bools, state: tuple[Floats, ...]) -> Reading:
+        """The signals of these rows. ``state`` is updated in place."""
+        from fdframe_plugins.residual_bank.loops import regression, tracking
+
+        habits, fit, load, size = self.habits, self.regressions, self.load, values.shape[1]
+        motion, grids, past, trends, offsets, before = state
+        z = habits.standardize(values)
+        filled = np.zeros(z.shape, bool) if filled is None else np.ascontiguousarray(filled)
+        rounded = regression.rounding(z, filled, starts, habits.step, grids)
+        fill_error = FILL_ERRORS * fit.spread[size : 2 * size]
+        r, doubt = regression.residuals(
+            z, rounded, filled, starts, fit.terms, fit.weights, fit.centre, fill_error, past
+        )
+        tracking.follow_trends(r, starts, habits.pace, habits.counts, trends)
+        plain, novelty = r[:, : 2 * size], np.zeros(len(z))
+        if len(load.columns):
+            plain, moves = plain.copy(), load.motion(z, starts, motion)
+            beyond = tracking.extrapolation(z, habits.low, habits.high, habits.follows_load, fit.terms, fit.weights)
+            tracking.follow_load(r, doubt, beyond, starts, moves, load.familiar, self.gains, offsets)
+            novelty = moves[:, tracking.NOVELTY]
+        return Reading(z, plain, tracking.signals(r, doubt, starts, before), novelty)

@@ -18,10 +18,10 @@ from benchmarks.timing import race
 from fdframe.scaffold import write_package
 
 PEERS = {
-    "isolation-forest": IsolationForest(random_state=0),
-    "lof": LocalOutlierFactor(novelty=True),
-    "pyod-mcd": MCD(random_state=0),
-    "pyod-knn": KNN(),
+    "sklearn_isolation_forest": IsolationForest(random_state=0),
+    "sklearn_lof": LocalOutlierFactor(novelty=True),
+    "pyod_mcd": MCD(random_state=0),
+    "pyod_knn": KNN(),
 }
 
 
@@ -47,10 +47,10 @@ if __name__ == "__main__":
         "normal rows": pd.concat([run("d00")] * 40, ignore_index=True),
         "all faulty runs, some with frozen tags": every,
     }
-    for recipe, peer in PEERS.items():
-        model = fdframe.fit(recipe, training)
-        accuracy(f"{recipe}, long training", model)
+    for name, peer in PEERS.items():
+        model = fdframe.fit({"features": ["standardize"], "detector": name}, training)
+        accuracy(f"{name}, long training", model)
         own = make_pipeline(StandardScaler(), peer).fit(training.to_numpy())
         for title, rows in inputs.items():
             ours, theirs = partial(model.score, rows), partial(own.decision_function, rows.to_numpy())
-            race(f"{recipe}, scoring {title} ({len(rows):,})", ours, theirs, "the library")
+            race(f"{name}, scoring {title} ({len(rows):,})", ours, theirs, "the library")

@@ -21,7 +21,8 @@ from tests.support import biased, plant
     [
         (RecipeDetector("pca"), {}),
         (RecipeDetector("dpca"), ORDERED_ROWS),
-        (RecipeDetector(), ORDERED_ROWS),
+        # Two checks want an outlier among 300 training rows, so ask for scikit-learn's usual share of them.
+        (RecipeDetector(false_alarms=0.1), ORDERED_ROWS),
         (RecipeClusterer(), {}),
     ],
     ids=["pca", "dpca", "default", "kmeans"],

@@ -5,10 +5,13 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from fdframe.numerics.lags import MOST_COLUMNS, lagged, no_past
+from fdframe.numerics.lags import MOST_COLUMNS, Window, whole_windows
 from fdframe.numerics.limits import t2_limit
 from fdframe.numerics.moments import mean_and_covariance, project, squared_norms
+from fdframe.numerics.relations import Relations
 from fdframe.plugin import Context, Figure, FitError, Floats, Score, Table, provides, setting
+
+Past = tuple[Floats, Floats]
 
 
 def whitener(covariance: Floats, ridge: float) -> Floats:
@@ -54,8 +57,7 @@ class Cva:
         span, size = 2 * (self.lags + 1), (self.lags + 1) * len(data.tags)
         if 2 * size > MOST_COLUMNS:
             raise FitError(f"{span} rows of {len(data.tags):,} tags are over {MOST_COLUMNS:,} columns; use fewer lags")
-        windows, _ = lagged(data.values, data.starts, no_past(span - 1, len(data.tags)))
-        windows = windows[~np.isnan(windows[:, -1])]
+        windows = whole_windows(data, span - 1)
         rows = len(windows)
         if rows < size + 2:
             raise FitError(
@@ -68,12 +70,13 @@ class Cva:
         states = min(self.states or max(int((correlations > chance).sum()), 1), size)
         sizes = {"T2": states, "Q": size - states}
         limits = {name: t2_limit(count, rows, context.false_alarms) for name, count in sizes.items() if count}
-        return FittedCva(self.lags, mean[size:], variates, states, limits, correlations, chance)
+        window = Window(self.lags, Relations.fit(windows[:, size:]))
+        return FittedCva(window, mean[size:], variates, states, limits, correlations, chance)
 
 
 @attrs.frozen(eq=False)
 class FittedCva:
-    lags: int
+    window: Window
     mean: Floats
     variates: Floats
     states: int
@@ -81,12 +84,12 @@ class FittedCva:
     correlations: Floats
     chance: float
 
-    def start(self) -> Floats:
-        return no_past(self.lags, len(self.mean) // (self.lags + 1))
+    def start(self) -> Past:
+        return self.window.start()
 
-    def advance(self, table: Table, past: Floats, /) -> tuple[Score, Floats]:
+    def advance(self, table: Table, past: Past, /) -> tuple[Score, Past]:
         """Of the variates of a row and its predecessors, T2 sums the squares of the states, and Q of the rest."""
-        rows, past = lagged(table.values, table.starts, past)
+        rows, past = self.window.advance(table, past)
         rows -= self.mean
         z = project(rows, self.variates)
         values = {"T2": squared_norms(z[:, : self.states]), "Q": squared_norms(z[:, self.states :])}

@@ -71,7 +71,11 @@ def test_a_batch_dependent_detector_gives_what_pyod_gives_one_row(name, library)
     np.testing.assert_allclose(fitted.score(Table.of(new)).value, alone)
 
 
-@pytest.mark.parametrize("recipe", ["isolation-forest", "lof", "pyod-mcd", "pyod-knn"])
+@pytest.mark.parametrize(
+    "recipe",
+    [{"features": ["standardize"], "detector": "sklearn_isolation_forest"}, "lof", "pyod-mcd", "pyod-knn"],
+    ids=str,
+)
 def test_the_recipes_keep_the_rate_on_tennessee_eastman(public_data, recipe):
     got = rates(fdframe.fit(recipe, run("d00_te")))
     assert got.false_alarms <= 2.5

@@ -90,7 +90,7 @@ class FittedResidualBank:
     def _is_outside(self, reading: Reading) -> Ints:
         """Whether over a third of the tags are outside their range, or the load is far from any that training saw."""
         habits = self.signals.habits
-        steady = habits.pace == 0
+        steady = ~habits.trends
         beyond = ((reading.z < habits.low - 0.1) | (reading.z > habits.high + 0.1)) & steady
         return np.asarray(
             (3 * beyond.sum(axis=1) > steady.sum()) | (reading.novelty > 1.5 * self.signals.load.farthest)

@@ -37,9 +37,9 @@ class Habits:
     """The autocorrelation time, in rows."""
     rows: int
     pace: Floats
-    """How far a trend may move in a row; 0 for other tags."""
-    counts: Floats
-    """1 or -1 for a tag that moves one way but for resets, else 0."""
+    """How far a trend may move in a row, and which way; 0 for other tags."""
+    counts: Bools
+    """Moves one way, but for resets."""
     noisy: Bools
     """Turns back at a quarter of its moves or more."""
     smooth: Bools
@@ -70,7 +70,7 @@ class Habits:
         shared = slow & ((correlation > SHARED).sum(axis=1) > 1)
         load = shared | (slow & (memory > DRIFTING * rows))
         load &= shared.sum() >= FEWEST_LOAD_TAGS and 2 * load.sum() >= len(load)
-        pace = PACE * np.maximum(np.abs(with_time) * np.sqrt(12) / rows, np.abs(counting)) * (straight & ~load)
+        pace = PACE * np.where(counting != 0, counting, with_time * np.sqrt(12) / rows) * (straight & ~load)
         return cls(
             mean=mean,
             spread=spread,
@@ -81,7 +81,7 @@ class Habits:
             memory=memory,
             rows=rows,
             pace=pace,
-            counts=np.sign(counting),
+            counts=counting != 0,
             noisy=noisy,
             smooth=(turns < 3) & (count > FEWEST_MOVES),
             follows_load=load,
@@ -98,7 +98,7 @@ class Habits:
 
     @property
     def trends(self) -> Bools:
-        return self.pace > 0
+        return self.pace != 0
 
     def standardize(self, values: Floats) -> Floats:
         return np.ascontiguousarray((values - self.mean) / self.spread)

@@ -74,7 +74,7 @@ class Limits:
         level = tail_quantile(np.concatenate(held_out), rate)
         levels = np.where(dof < FEW, max(level, math.log(size / rate)), level)
         # Training that is short beside the slowest tag has not shown how far the plant wanders.
-        wander = WANDER * min(float(habits.slowness[habits.counts == 0].max(initial=0)) / UNCOVERED, 1) ** 2
+        wander = WANDER * min(float(habits.slowness[~habits.counts].max(initial=0)) / UNCOVERED, 1) ** 2
         t = np.sqrt(dof * np.expm1(np.minimum(2 * levels / (dof - 0.5), 100)))
         with np.errstate(divide="ignore"):
             limits = np.hypot(spread(np.arange(FOLDS)), wander) * t / weights

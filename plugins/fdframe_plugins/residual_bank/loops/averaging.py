@@ -65,9 +65,8 @@ def watch(u: Floats, starts: Bools, spans: Floats, limits: Floats, wander: float
                 state[s, i] = 0.0
         worst, event, store = 0.0, False, True
         for s in range(len(spans)):
-            if s >= FAST:
-                store = worst <= PLAIN
-                event = not store if s == FAST else event
+            store = worst <= PLAIN
+            event = not store if s == FAST else event
             most = PLAIN if s >= FAST else 3.0
             for kind in range(0 if s < FAST else 2, KINDS):
                 largest = out[kind, t]

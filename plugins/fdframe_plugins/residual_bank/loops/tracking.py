@@ -144,10 +144,10 @@ def follow_load(
 
 
 @loop
-def follow_trends(r: Floats, starts: Bools, pace: Floats, counts: Floats, state: Floats) -> None:
+def follow_trends(r: Floats, starts: Bools, pace: Floats, counts: Bools, state: Floats) -> None:
     """Take from each trend's level an offset that starts at its first value, and follows it at up to ``pace``.
 
-    ``counts`` is a counter's direction, and 0 for other tags. One sudden fall of over a deviation is a reset.
+    A sharp turn against the trend is not followed, unless the tag ``counts`` and falls once, which is a reset.
     """
     offset, last, fell = state[0], state[1], state[2]
     for t in range(len(r)):
@@ -156,13 +156,15 @@ def follow_trends(r: Floats, starts: Bools, pace: Floats, counts: Floats, state:
                 offset[j], last[j], fell[j] = np.nan, np.nan, 0.0
             x = r[t, j]
             if pace[j] and not np.isnan(x):
-                advance = (x - last[j]) * counts[j]
+                advance = (x - last[j]) * np.sign(pace[j]) * counts[j]
                 if np.isnan(offset[j]):
                     offset[j] = x
                 elif advance < -1 and not fell[j]:
                     offset[j] += x - last[j]
                 last[j], fell[j] = x, advance < 0
-                offset[j] += min(max(x - offset[j], -pace[j]), pace[j])
+                gap = x - offset[j]
+                if gap * pace[j] > 0 or abs(gap) < 1:
+                    offset[j] += min(max(gap, -abs(pace[j])), abs(pace[j]))
                 r[t, j] = x - offset[j]
 
 

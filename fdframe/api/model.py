@@ -63,7 +63,7 @@ def fit(
         exclude: Periods to keep out of training, each ``"FROM..TO"`` or a pair. ``TO`` is exclusive.
         ignore: Tags to leave out.
         running: A rule such as ``"load>50"``. Rows that break it are not trained on, and later not judged.
-        plugins: Modules or objects with hook implementations, beside the installed ones.
+        plugins: More plugins: modules or objects with hooks, classes marked with ``provides``, or paths of files.
         progress: Called with what is being done, the steps done, and their total.
     """
     registry = installed().extended(plugins)

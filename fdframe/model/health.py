@@ -58,8 +58,8 @@ class Health:
         longest, holds = np.ones(len(low), np.int64), np.zeros(len(low), bool)
         for j in np.flatnonzero((values[1:] == values[:-1]).any(axis=0) | np.isnan(values.sum(axis=0))):
             column = values[~np.isnan(values[:, j]), j]
-            firsts = np.flatnonzero(np.r_[True, column[1:] != column[:-1]])
-            lengths, levels = np.diff(firsts, append=len(column)), column[firsts]
+            firsts, afters = _stretches(column)
+            lengths, levels = afters - firsts, column[firsts]
             near = NEAR_STOP * (high[j] - low[j])
             for side, end in enumerate(ends[:, j]):
                 if lengths[np.abs(levels - end) <= near].max() >= 3:
@@ -80,42 +80,35 @@ class Health:
     def advance(self, values: Floats, state: tuple[Floats, Ints]) -> tuple[Codes | None, tuple[Floats, Ints]]:
         """The frozen cells (None if there are none). The state is each tag's last value and how long it has held."""
         last, held = state
-        if len(values) <= 2 * SHORTEST_FREEZE:
-            columns: slice | Ints = slice(None)
-            lengths = _held(values, last, held)
-            held = lengths[-1]
+        if len(values) == 1:
+            now = np.where(values[0] == last, held + 1, 1)
+            suspects = now >= self.patience
         else:
             # A freeze passes through several evenly spaced rows, which rules out most tags at a glance.
             probes = values[:: SHORTEST_FREEZE // _PROBES]
             same = probes[1:] == probes[:-1]
             for _ in range(_PROBES - 2):
                 same = same[1:] & same[:-1]
-            columns = np.flatnonzero((same.any(axis=0) | (values[0] == last)) & (self.patience < NEVER))
-            lengths = _held(values[:, columns], last[columns], held[columns])
-            held = _held(values[-SHORTEST_FREEZE:], *self.start())[-1]
-            held[columns] = lengths[-1]
-        state = (values[-1].copy(), held)
-        frozen = lengths >= self.patience[columns]
-        if not np.count_nonzero(frozen):
-            return None, state
-        seen = values[:, columns]
-        near = NEAR_STOP * (self.high - self.low)[columns]
-        for stop in self.stops[:, columns]:
-            frozen &= ~(np.abs(seen - stop) <= near)
-        if not frozen.any():
-            return None, state
-        outside = (seen < self.low[columns]) | (seen > self.high[columns])
-        trouble = np.zeros(values.shape, np.int8)
-        trouble[:, columns] = frozen * np.where(outside, np.int8(Trouble.FROZEN_OUTSIDE), np.int8(Trouble.FROZEN))
-        return trouble, state
+            suspects = (same.any(axis=0) | (values[0] == last)) & (self.patience < NEVER)
+            now = np.logical_and.accumulate(values[: -SHORTEST_FREEZE - 1 : -1] == values[-1]).sum(axis=0)
+        trouble = None
+        for j in suspects.nonzero()[0]:
+            column = values[:, j]
+            firsts, afters = _stretches(column)
+            firsts[0] = -held[j] if column[0] == last[j] else 0
+            now[j] = afters[-1] - firsts[-1]
+            for long in np.flatnonzero(afters - firsts >= self.patience[j]):
+                level = column[afters[long] - 1]
+                if not (np.abs(level - self.stops[:, j]) <= NEAR_STOP * (self.high[j] - self.low[j])).any():
+                    trouble = np.zeros(values.shape, np.int8, "F") if trouble is None else trouble
+                    rows = slice(max(firsts[long] + self.patience[j] - 1, 0), afters[long])
+                    trouble[rows, j] = (
+                        Trouble.FROZEN if self.low[j] <= level <= self.high[j] else Trouble.FROZEN_OUTSIDE
+                    )
+        return trouble, (values[-1].copy(), now)
 
 
-def _held(values: Floats, last: Floats, held: Ints) -> Ints:
-    """For each cell, how many rows in a row have shown its value."""
-    if len(values) == 1:
-        return np.where(values[0] == last, held + 1, 1)[None]
-    rows = np.arange(len(values))[:, None]
-    since = np.empty(values.shape, np.int64)
-    since[0] = np.where(values[0] == last, -held, 0)
-    since[1:] = np.where(values[1:] == values[:-1], -NEVER, rows[1:])
-    return np.asarray(rows + 1 - np.maximum.accumulate(since, axis=0))
+def _stretches(column: Floats) -> tuple[Ints, Ints]:
+    """The first row of each stretch with one value, and the row after its last."""
+    changes = np.flatnonzero(column[1:] != column[:-1]) + 1
+    return np.concatenate([[0], changes]), np.concatenate([changes, [len(column)]])

@@ -32,7 +32,7 @@ def test_the_quick_sieve_misses_no_freeze_in_any_chunking(seed):
     frame = pd.DataFrame(values)
     wanted = np.column_stack([frame.groupby((frame[j] != frame[j].shift()).cumsum()).cumcount() >= 29 for j in frame])
     state, found = health.start(), []
-    for chunk in np.split(values, np.unique(rng.integers(1, 600, rng.integers(0, 9)))):
+    for chunk in np.split(values, np.unique(rng.integers(1, 600, rng.choice([0, 3, 8, 40, 2000])))):
         trouble, state = health.advance(chunk, state)
         found.append(np.zeros(chunk.shape) if trouble is None else trouble)
     np.testing.assert_array_equal(np.vstack(found) > 0, wanted)

@@ -42,7 +42,7 @@ def _seconds(_: click.Context, __: click.Parameter, text: str | None) -> float |
 
 def _reading(command: options.Command) -> options.Command:
     for name in reversed(READING):
-        command = click.option(f"--{name}", **options._READING[name])(command)
+        command = click.option(f"--{name}", **options.READING[name])(command)
     return command
 
 

@@ -65,6 +65,9 @@ class Feed(Protocol):
     def value(self, address: str, value: Any, at: datetime | None, first: bool = False) -> int:
         """A value that holds until the next, or None for a bad one. The ``first`` since connecting may be old."""
 
+    def hurry(self) -> None:
+        """Have the state saved now, since nothing more can come until something is acknowledged."""
+
     def complain(self, problem: str, text: str) -> None:
         """Count and report something that does not end the connection: ``malformed``, ``lost`` or ``unmapped``."""
 

@@ -16,7 +16,7 @@ from fdframe.reading import stamps, vocabulary
 from fdframe.reading.choices import Choices, quoted
 from fdframe.reading.limits import BAD_VALUE
 from fdframe.reading.numerals import value_of
-from fdframe.reading.tags import _MARKERS as MARKERS
+from fdframe.reading.tags import MARKERS
 
 SECOND = 10**9
 """All live times are nanoseconds since 1970."""

@@ -21,7 +21,7 @@ SHORTEST_RETRY, LONGEST_RETRY = 0.25, 15.0
 
 class Item(NamedTuple):
     kind: str
-    """``lines``, ``message``, ``value``; or ``lost`` and ``end``, which tell of the source itself."""
+    """``lines``, ``message``, ``value``; or ``hurry``, ``lost`` and ``end``, which tell of the source itself."""
     content: tuple[Any, ...]
     size: int
     number: int
@@ -95,6 +95,9 @@ class Inbox:
 
     def value(self, address: str, value: Any, at: datetime | None, first: bool = False) -> int:
         return self._put("value", (address, value, at, first, time.time_ns()), 0)
+
+    def hurry(self) -> None:
+        self._put("hurry", (), 0)
 
     def complain(self, problem: str, text: str) -> None:
         self._tally.complain(problem, text)

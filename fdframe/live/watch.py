@@ -120,9 +120,12 @@ class Watch:
             self.last_row, self._next_unknown = time.monotonic(), 0.0
         if intake.skipped and not rows and is_behind:  # Catching up with where it stopped is not silence.
             self.last_row = now
-        if now >= self._next_save and not (self._is_saved and len(self.waiting()) == self._saved_waiting):
+        is_urgent = any(item.kind == "hurry" for item in items)
+        if (is_urgent or now >= self._next_save) and not (
+            self._is_saved and len(self.waiting()) == self._saved_waiting
+        ):
             self._save([])
-        if len(items) > 1 and not is_behind and not at_end:
+        if len(items) > 1 and not (is_behind or is_urgent or at_end):
             time.sleep(BREATH)
         return not at_end
 

@@ -45,6 +45,21 @@ FORMS = {
     "long json": "\n".join(as_json(LONG.reset_index("tag"))),
 }  # fmt: skip
 
+SHAKY_SOURCE = """
+import pathlib, attrs
+from fdframe.plugin import provides
+
+@provides("source", "shaky")
+@attrs.frozen
+class Shaky:
+    def listen(self, link, feed):
+        feed.connected()
+        first = feed.position or 0
+        feed.lines(b"\\n".join(pathlib.Path("rows").read_bytes().splitlines()[first : first + 100]), first + 100)
+        if first < 200:
+            raise OSError("dropped")
+"""
+
 
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_gives_the_scores_and_events_of_monitor(cli, model, model_file, form):
@@ -194,6 +209,14 @@ def test_the_map_renames_columns(cli, model, model_file, tmp_path):
 def test_mistakes_are_refused_with_the_fix(cli, model_file, tmp_path, arguments, tag_map, message):
     (tmp_path / "map.yaml").write_text(tag_map or "{}")
     assert message in cli("watch", model_file, *arguments, "--map", "map.yaml", input="a,b\n1,2\n", status=2).stderr
+
+
+def test_a_third_party_source_is_retried_and_goes_on_from_its_position(cli, model, model_file, tmp_path):
+    (tmp_path / "rows").write_text("\n".join(as_json(DATA)))
+    (tmp_path / "mine.py").write_text(SHAKY_SOURCE)
+    result = cli("watch", model_file, "--plugin", "mine.py", "--source", "shaky://here")
+    assert_as_monitor(parsed(result.stdout), model, DATA)
+    assert "Problems in all: 2 connection." in result.stderr
 
 
 def test_a_missing_extra_is_named(cli, model_file, monkeypatch):

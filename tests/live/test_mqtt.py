@@ -1,12 +1,13 @@
 import json
 import subprocess
+from unittest.mock import Mock
 
 import pytest
 
 import fdframe
 from fdframe.live import watch
 from fdframe.plugin import Link, RecipeError
-from fdframe_plugins.feeds.mqtt import Mqtt
+from fdframe_plugins.feeds.mqtt import Mqtt, _Receipts
 from tests.live.rig import Running, as_json, assert_as_monitor, events_of, faulty, rows_of, tag_by_tag, until
 from tests.support import plant
 
@@ -17,9 +18,7 @@ SECRET = "c0rrect-h0rse"
 @pytest.mark.parametrize("version", [5, "3.1.1"])
 def test_the_broker_keeps_what_comes_while_the_watch_is_stopped(model, broker, tmp_path, version):
     """The stop falls within a row, and within an event."""
-    data = DATA if version == 5 else DATA.iloc[:60]
-    messages = tag_by_tag(data) if version == 5 else [("plant/all", text) for text in as_json(data)]
-    cut = 50 * 8 + 3 if version == 5 else 50
+    messages, cut = tag_by_tag(DATA), 50 * 8 + 3
     plan = {"source": f"{broker.url}/plant/#", "tag_map": {"source": {"version": version}}, "state": tmp_path / "state"}
     with Running(model, **plan) as first:
         first.noted("Listening")
@@ -27,8 +26,23 @@ def test_the_broker_keeps_what_comes_while_the_watch_is_stopped(model, broker, t
         first.scored(50)
     broker.send(messages[cut:])
     with Running(model, **plan) as second:
-        second.scored(len(data) - 50)
-    assert_as_monitor(first.lines + second.lines, model, data)
+        second.scored(250)
+    assert_as_monitor(first.lines + second.lines, model, DATA)
+
+
+def test_nothing_is_acknowledged_before_it_is_saved_and_a_full_window_hurries_that(monkeypatch):
+    feed, client = Mock(saved=0), Mock()
+    receipts = _Receipts(feed)
+    for first, stall in ((1, -1), (21, 1000)):  # Only the first window has to stall.
+        monkeypatch.setattr("fdframe_plugins.feeds.mqtt.STALL", stall)
+        for number in range(first, first + 20):
+            receipts.add(number, 100 + number)
+        receipts.send(client)
+        receipts.send(client)
+        assert (client.ack.call_count, feed.hurry.call_count) == (first - 1, first // 20 + 1)
+        feed.saved = first + 19
+        receipts.send(client)
+    assert [call.args[0] for call in client.ack.call_args_list] == list(range(101, 141))
 
 
 def test_mapped_topics_devices_with_a_few_tags_each_and_rubbish(model, broker):
@@ -52,17 +66,17 @@ def test_a_retained_value_counts_only_for_a_tag_that_holds_by_nature(broker):
     broker.send([("plant/setpoint", "2"), ("plant/t0", "200")], retain=True)
     with Running(model, f"{broker.url}/plant/#") as running:
         until(lambda: running.watch.intake.values == 2)
-        assert running.watch.tally.counts["stale"] == 1
         broker.send(tag_by_tag(row))
         until(lambda: running.watch.intake.values == 10)
         broker.send([("plant/setpoint", json.dumps({"time": "2026-01-01 16:40", "value": 1}))])
         running.scored(1)
     assert_as_monitor(running.lines, model, normal.iloc[-1:])
+    assert running.watch.tally.counts["stale"] == 1
 
 
 def test_bare_values_take_the_time_of_their_arrival(models, broker):
     model, choices = models("pca")[0], fdframe.reading.choices.Choices.of({"step": "200ms"})
-    with Running(model, f"{broker.url}/plant/#", wait=0.1, choices=choices) as running:
+    with Running(model, f"{broker.url}/plant/#", wait=1, choices=choices) as running:
         running.noted("Listening")
         broker.send((f"plant/{tag}", str(value)) for tag, value in DATA.iloc[0].items())
         wanted = pytest.approx(model.score(DATA.iloc[:1])["score"].item())

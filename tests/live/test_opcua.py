@@ -109,7 +109,7 @@ def test_a_secure_channel_checks_the_server_and_an_old_value_still_holds(models,
     plant = Plant(data.iloc[:1, 1:], server)
     plant.write(data.iloc[:1, :1].shift(freq=-timedelta(400)))
     with plant:
-        with Running(model, plant.url, {"tags": TAGS, "source": settings}, wait=0.2) as running:
+        with Running(model, plant.url, {"tags": TAGS, "source": settings}, wait=1) as running:
             running.scored(1)
         assert_as_monitor(running.lines, model, data.iloc[:1])
         monkeypatch.setattr("fdframe_plugins.feeds.opcua.PATIENCE", 1)  # The server cannot even read the greeting.

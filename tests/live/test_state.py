@@ -44,6 +44,13 @@ def test_a_state_that_is_held_is_refused(cli, model, model_file, tmp_path):
         assert "another process holds" in cli("watch", model_file, "--state", "link", input="", status=2).stderr
 
 
+@pytest.mark.parametrize("recipe", ["kpca", "mi-block-pca", "dic-ocsvm", "per-mode", "cva"])
+def test_other_recipes_go_on_from_their_state(cli, recipe):
+    (model := fdframe.fit(recipe, plant(500))).save("model")
+    texts = [cli("watch", "model", "--state", "state", input=DATA.iloc[:stop].to_csv()).stdout for stop in (60, 300)]
+    assert_as_monitor(parsed("".join(texts)), model, DATA)
+
+
 def test_other_files_are_never_taken_for_a_state(cli, model_file, tmp_path):
     cli("watch", model_file, "--state", "state", input=DATA.to_csv())
     with zipfile.ZipFile(tmp_path / "state") as old, zipfile.ZipFile(tmp_path / "newer", "w") as new:

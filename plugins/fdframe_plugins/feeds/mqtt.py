@@ -23,6 +23,8 @@ PATIENCE = 30
 """Seconds in which a broker must answer."""
 IN_FLIGHT = 65_535
 """The most that MQTT 5 allows. Acknowledgements wait for the state file, and a narrow window would stall the feed."""
+NARROWEST, STALL = 10, 0.1
+"""The fewest messages, and the seconds without another, that suggest a full window."""
 LONGEST_PACKET = 1 << 20
 
 
@@ -57,16 +59,12 @@ class Mqtt:
 
     def listen(self, link: Link, feed: Feed, /) -> None:
         topics, answers = _topics(link), list[Any]()
-        unsaved: deque[tuple[int, int]] = deque()
+        receipts = _Receipts(feed)
 
         def on_message(_: Any, __: Any, message: Any) -> None:
             number = feed.message(message.topic, message.payload, bool(message.retain))
             if message.qos:
-                unsaved.append((number, message.mid))
-
-        def acknowledge() -> None:
-            while unsaved and unsaved[0][0] <= feed.saved:
-                client.ack(unsaved.popleft()[1], 1)
+                receipts.add(number if link.lasting else 0, message.mid)
 
         with self._connected(link, link.name, self.session if link.lasting else 300, on_message) as client:
             client.on_subscribe = lambda _, __, ___, codes, ____: answers.extend(codes)
@@ -79,9 +77,9 @@ class Mqtt:
                 feed.complain("lost", f"the broker refuses the topics {listing(refused)}")
             feed.connected()
             while not feed.stopping():
-                _turn(client)
-                acknowledge()
-            acknowledge()
+                _turn(client, 0.001 if receipts.is_hurried else 0.05)
+                receipts.send(client)
+            receipts.send(client)
 
     def publish(self, link: Link, messages: Sequence[bytes], /) -> None:
         with self._connected(link, f"{link.name}e", 0, None) as client:
@@ -154,14 +152,41 @@ class SecureMqtt(Mqtt):
         return context
 
 
+class _Receipts:
+    """The acknowledgements that wait for the state file.
+
+    Some brokers let only a few messages await theirs, and do not say how few. So the count at which the feed stalls
+    is taken for that window, until more come, and a full window has the state saved at once.
+    """
+
+    def __init__(self, feed: Feed) -> None:
+        self._feed, self._window, self._heard, self.is_hurried = feed, 0, 0.0, False
+        self._waiting: deque[tuple[int, int]] = deque()
+
+    def add(self, number: int, packet: int) -> None:
+        self._waiting.append((number, packet))
+        self._heard = time.monotonic()
+
+    def send(self, client: Client) -> None:
+        while self._waiting and self._waiting[0][0] <= self._feed.saved:
+            client.ack(self._waiting.popleft()[1], 1)
+            self.is_hurried = False
+        count = len(self._waiting)
+        if count > self._window:
+            self._window = count if count >= NARROWEST and time.monotonic() - self._heard > STALL else 0
+        if count and count == self._window and not self.is_hurried:
+            self.is_hurried = True
+            self._feed.hurry()
+
+
 def _topics(link: Link) -> list[str]:
     """The URL's topic filter, or else the map's topics."""
     path = unquote(link.parts.path[1:])
     return [path] if path else list(link.tags)
 
 
-def _turn(client: Client) -> None:
-    if code := client.loop(0.05):
+def _turn(client: Client, wait: float = 0.05) -> None:
+    if code := client.loop(wait):
         from paho.mqtt.client import error_string
 
         raise ConnectionError(error_string(code))

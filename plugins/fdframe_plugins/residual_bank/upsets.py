@@ -36,7 +36,9 @@ def find_upsets(folds: Folds, survey: Survey) -> list[Upset]:
     severity, far = np.zeros(rows), {}
     for i, residual in enumerate(survey.residuals.T):
         step = habits.step[i % size]
-        if step < 1 and len((found := _far_rows(residual, step))[0]):
+        # What is left of a smooth trend is only its follower's lag.
+        watched = step < 1 and (habits.noisy[i % size] or not habits.trends[i % size])
+        if watched and len((found := _far_rows(residual, step))[0]):
             far[i] = found
             severity[found[0]] += np.log(found[1] / 2)
     for least in (0, *np.quantile(severity, np.linspace(1 - MOST, 0.99, 10))):

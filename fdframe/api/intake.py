@@ -1,10 +1,13 @@
 """Checks that new data suits a model, and lines it up with the model's tags and step."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from fdframe.contract.table import Ints
 from fdframe.errors import DataError, counted, listing
-from fdframe.model.clock import SAME_STEP, spoken, usual_step
+from fdframe.model.clock import spoken, ticks, usual_step
 from fdframe.model.trained import Trained
 from fdframe.reading.sheet import Reader, Sheet, same_unit
 
@@ -22,6 +25,10 @@ def reader_for(trained: Trained, sheet: Sheet, notes: list[str], ignore: list[st
         )
     if absent:
         notes.append(f"The data lacks {counted(len(absent), 'tag')} of the model: {listing(absent, 20)}.")
+    if trained.running is not None and trained.running.tag not in present:
+        notes.append(
+            f'Without "{trained.running.tag}" the rule {trained.running} cannot be applied, so a stop raises events.'
+        )
     if ignore:
         notes.append(f"Scored without {listing(ignore, 20)}, as asked.")
         sheet = sheet.without(ignore)
@@ -44,9 +51,22 @@ def _check_unit(trained: Trained, sheet: Sheet, tag: str, change: str) -> None:
 
 def rows_on_step(trained: Trained, sheet: Sheet, notes: list[str]) -> Ints | None:
     """For data at a finer step than the model's, the rows to score; otherwise None, for all of them."""
+    if (step := finer_step(trained, sheet, notes)) is None:
+        return None
+    slots = slots_of(trained, sheet.times, sheet.times[:1], step)
+    return np.flatnonzero(np.diff(slots, prepend=slots[0] - 1))
+
+
+def slots_of(trained: Trained, times: NDArray[Any], first: NDArray[Any], step: int) -> Ints:
+    """Which of the model's steps each time falls in, counted from the ``first`` time of data with this step."""
+    return np.asarray((ticks(times) - ticks(first) + step // 2) // (trained.clock.step or step))
+
+
+def finer_step(trained: Trained, sheet: Sheet, notes: list[str]) -> int | None:
+    """The data's step, if it is finer than the model's."""
     wanted = trained.clock.step
     step = usual_step([sheet.times]) if wanted and len(sheet) >= ROWS_TO_TELL_STEP else None
-    if not wanted or not step or max(step / wanted, wanted / step) <= SAME_STEP:
+    if not wanted or not step or trained.clock.keeps_step(step):
         return None
     both = f"has a row every {spoken(step)}, and the model was trained on one every {spoken(wanted)}"
     ratio = wanted / step
@@ -55,7 +75,7 @@ def rows_on_step(trained: Trained, sheet: Sheet, notes: list[str]) -> Ints | Non
     if ratio < 1:
         notes.append(f"The data {both}. Each row is scored as it is, since the recipe looks at no past rows.")
         return None
-    notes.append(f"The data {both}. The first row of each {spoken(wanted)} is scored, and stands for the rest.")
-    ticks = sheet.times.view(np.int64)
-    slots = (ticks - ticks[0] + step // 2) // wanted
-    return np.flatnonzero(np.diff(slots, prepend=slots[0] - 1))
+    notes.append(
+        f"The data {both}. It is scored as interleaved series at that step, and events come from the first."
+    )
+    return step

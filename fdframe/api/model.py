@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
@@ -66,6 +67,9 @@ def fit(
         plugins: More plugins: modules or objects with hooks, classes marked with ``provides``, or paths of files.
         progress: Called with what is being done, the steps done, and their total.
     """
+    for argument, value in (("faults", faults), ("settings", settings)):
+        if not isinstance(value, Mapping | None):
+            raise RecipeError(f"{argument}: expected a dict by name, but found {type(value).__name__}")
     registry = installed().extended(plugins)
     rate = {} if false_alarms is None else {"false_alarms": false_alarms}
     checked = load_recipe(recipe, {**(settings or {}), **rate}, registry)
@@ -86,6 +90,10 @@ def load(path: Place, *, plugins: Iterable[object] = ()) -> Model:
     return Model(storage.load(Path(path), registry), registry)
 
 
+def _from_bytes(content: bytes) -> Model:
+    return Model(storage.read(io.BytesIO(content), installed()), installed())
+
+
 @attrs.frozen(eq=False, repr=False)
 class Model:
     """A fitted recipe. It never changes: scoring the same rows again gives the same answer."""
@@ -97,6 +105,15 @@ class Model:
         record = self.trained.record
         return f"<fdframe.Model {record.name}: {counted(len(self.tags), 'tag')}, trained on {record.rows:,} rows>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Process pools pickle their results. A model travels as the bytes of its file."""
+        buffer = io.BytesIO()
+        storage.save(self.trained, self.registry, buffer)
+        return _from_bytes, (buffer.getvalue(),)
+
+    def __deepcopy__(self, _: object) -> Model:
+        return self
+
     @property
     def tags(self) -> tuple[str, ...]:
         """The tags that it watches."""
@@ -105,7 +122,8 @@ class Model:
     @property
     def notes(self) -> tuple[str, ...]:
         """What the fit had to say: what it left out, and where the training rows fall short."""
-        return self.trained.record.notes + self.trained.record.warnings
+        library = ("The fault library keeps its examples' rows, so the model file holds plant data.",)
+        return self.trained.record.notes + self.trained.record.warnings + library * bool(self.faults)
 
     @property
     def recipe(self) -> Mapping[str, Any]:
@@ -148,7 +166,15 @@ class Model:
             notes.append(f"{counted(verdicts.stopped, 'row')} could not be judged: {trained.running} does not hold.")
         scores = frame_of(verdicts, sheet.index)
         if rows is not None:
-            scores = scores.iloc[np.searchsorted(rows, np.arange(len(whole)), "right") - 1].set_axis(whole.index)
+            # Finer data is several series at the model's step, interleaved. Each is scored, so no row goes unseen.
+            rank = np.arange(len(whole)) - rows[np.searchsorted(rows, np.arange(len(whole)), "right") - 1]
+            order, series = np.argsort(rank, kind="stable"), [scores]
+            for part in (whole.take(some) for some in np.split(order, np.cumsum(np.bincount(rank))[:-1])[1:]):
+                other = reader_for(trained, part, [], ignored)
+                series.append(
+                    frame_of(scoring.advance(trained, other, scoring.State.start(trained), ignored)[0], part.index)
+                )
+            scores = pd.concat(series).iloc[np.argsort(order)]
         scores.attrs["notes"] = notes
         return scores, verdicts, sheet, notes
 
@@ -179,7 +205,9 @@ class Model:
         reader = reader_for(trained, sheet, [])
         inputs, holes = reader.read(slice(None))
         starts = trained.clock.advance(sheet.times, ClockState())[0]
-        table = trained.table(trained.inventory.merge(inputs[:, : len(self.tags)])[0], starts, sheet.times, holes)
+        table = trained.table(
+            trained.inventory.merge(inputs[:, : len(self.tags)])[0], starts, sheet.times, holes, every_row=False
+        )
         known = np.ones(len(table), bool) if table.filled is None else ~too_few(table.filled)
         if trained.running is not None:
             known &= ~trained.running.stopped(inputs[:, trained.running.column(reader.tags)])
@@ -210,7 +238,7 @@ class Model:
         write_all({Path(path): lambda file: storage.save(self.trained, self.registry, file)})
 
     def export(self, folder: Place, *, report: bool = False) -> list[Path]:
-        """Write ``recipe.yaml``, ``tags.csv``, the files that the fitted steps offer, and perhaps a report."""
+        """Write ``fitted-recipe.yaml``, ``tags.csv``, the files that the fitted steps offer, and perhaps a report."""
         from fdframe.output.exports import exports
         from fdframe.output.report import model_page
 

@@ -108,7 +108,11 @@ def fit(
 
 def _refuse_to_replace_other_files(output: Path) -> None:
     """``-o *.csv``, with the model's name forgotten, must not cost the user an export."""
-    if output.suffix.lower() in (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".parquet", ".yaml") and output.exists():
+    from zipfile import ZipFile, is_zipfile
+
+    if not output.exists() or not output.stat().st_size or output.suffix == ".fdm":
+        return
+    if not is_zipfile(output) or "model.json" not in ZipFile(output).namelist():
         raise RecipeError(f"{output} exists and is not a model; give -o a name like plant.fdm")
 
 

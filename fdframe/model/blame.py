@@ -7,6 +7,7 @@ from fdframe.contract.table import Floats, Table
 from fdframe.model.trained import Trained
 from fdframe.model.yardstick import Yardstick
 from fdframe.numerics import sparse
+from fdframe.numerics.relations import Relations
 
 FEWEST_TO_SWING = 4
 TRIAL_ROWS = 64
@@ -17,20 +18,30 @@ TRIAL_TAGS = 64
 def blame(rows: Table, trained: Trained, yardstick: Yardstick) -> list[Blame]:
     """The tags that swing, those that have shifted, and any more that the detector needs put right. Never none."""
     relations = trained.relations
+    rows = _without_tail(rows, relations)
     z = relations.standardize(rows.values)
+    # Next to a vast fault, rounding alone would pass for more of them.
+    rounding = 1e-20 * float(np.abs(z).max()) ** 2 * float(relations.precision.max())
     precision, pulls = sparse.without_filled(relations.precision, z @ relations.precision, rows)
     for_mean, thresholds = yardstick.for_mean(len(rows))
     for_mean, mean_pull = sparse.without_filled(for_mean, z.mean(axis=0, keepdims=True) @ for_mean, rows)
     by_row, chosen = yardstick.for_mean(1)[1], []
     if len(rows) >= FEWEST_TO_SWING:
         by_row = yardstick.for_spread(len(rows))
-        chosen = sparse.smallest_set(precision, pulls - pulls.mean(axis=0), by_row)
+        chosen = sparse.smallest_set(precision, pulls - pulls.mean(axis=0), by_row + rounding)
     for_mean, mean_pull = sparse.setting_free(for_mean, mean_pull, chosen)
-    chosen += sparse.smallest_set(for_mean, mean_pull, thresholds)
+    chosen += sparse.smallest_set(for_mean, mean_pull, thresholds + rounding * len(rows))
     suspicion = sparse.gains(precision, pulls, chosen)[0] / by_row
     chosen = _satisfy_detector(trained, rows, chosen, suspicion)
     chosen = chosen or [int((sparse.gains(for_mean, mean_pull, [])[0] / thresholds + suspicion).argmax())]
     return sparse.ranked(sparse.blame(precision, pulls, by_row, chosen, rows, relations.spread)[: sparse.MOST_TAGS])
+
+
+def _without_tail(rows: Table, relations: Relations) -> Table:
+    """A detector that averages exceeds for a few rows after a fault. Those would make a shift look like a swing."""
+    size = (relations.pulls(rows.values) * relations.standardize(rows.values)).sum(axis=1)
+    calm = size[: -len(size) // 4 - 1 : -1] < 0.4 * np.median(size)
+    return rows.take(slice(len(rows) - int(np.logical_and.accumulate(calm).sum()))) if len(rows) >= 12 else rows
 
 
 def _satisfy_detector(trained: Trained, rows: Table, chosen: list[int], suspicion: Floats) -> list[int]:

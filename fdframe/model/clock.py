@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fdframe.contract.table import Bools, Ints
+from fdframe.errors import DataError
 
 SAME_STEP = 1.3
 """Sampling steps within this ratio of each other count as the same."""
@@ -24,10 +25,14 @@ def ticks(times: NDArray[Any]) -> Ints:
     return times.view(np.int64)
 
 
+def _steps(runs: Sequence[NDArray[Any]]) -> Ints:
+    steps = np.concatenate([np.empty(0, np.int64), *(np.diff(ticks(times)) for times in runs if is_timed(times))])
+    return steps[steps > 0]
+
+
 def usual_step(runs: Sequence[NDArray[Any]]) -> int | None:
     """The median step forward, in nanoseconds; None where there are no times."""
-    steps = np.concatenate([np.empty(0, np.int64), *(np.diff(ticks(times)) for times in runs if is_timed(times))])
-    steps = steps[steps > 0]
+    steps = _steps(runs)
     return int(np.median(steps)) if len(steps) else None
 
 
@@ -52,6 +57,28 @@ class Clock:
     gap: float
     any_step: bool = False
     """Whether the scores need no past, so that rows at a steady longer step still follow each other."""
+
+    slack: float = SAME_STEP
+    """The ratio within which another step counts as this one: more, where the training rows came irregularly."""
+
+    @classmethod
+    def fit(cls, runs: Sequence[NDArray[Any]], gap: float) -> Clock:
+        each = [steps for times in runs if len(steps := _steps([times]))]
+        if not each:
+            return cls(None, gap)
+        low, middle, high = np.array([np.quantile(steps, [0.15, 0.5, 0.85]) for steps in each]).T
+        slack = max(SAME_STEP, float(np.sqrt(np.median(high / low))))
+        regular = [int(step) for step, steps in zip(middle, each, strict=True) if len(steps) >= 9]
+        if regular and max(regular) > slack * min(regular):
+            raise DataError(
+                f"one training run has a row every {spoken(min(regular))} and another every {spoken(max(regular))}; "
+                "export them at the same step"
+            )
+        return cls(usual_step(runs), gap, slack=slack)
+
+    def keeps_step(self, step: float) -> bool:
+        """Whether rows that come at this median step come as the training rows did."""
+        return self.step is None or self.step / self.slack <= step <= self.step * self.slack
 
     def advance(self, times: NDArray[Any], state: ClockState) -> tuple[Bools, ClockState]:
         """Where the seams are: the first row, a step back in time, and a pause of over ``gap`` steps."""

@@ -77,35 +77,58 @@ class Health:
     def start(self) -> tuple[Floats, Ints]:
         return np.full(len(self.low), np.nan), np.zeros(len(self.low), np.int64)
 
-    def advance(self, values: Floats, state: tuple[Floats, Ints]) -> tuple[Codes | None, tuple[Floats, Ints]]:
+    def advance(
+        self, values: Floats, state: tuple[Floats, Ints], holes: bool = True
+    ) -> tuple[Codes | None, tuple[Floats, Ints]]:
         """The frozen cells (None if there are none). The state is each tag's last value and how long it has held."""
         last, held = state
+        latest = values[-1].copy()
         if len(values) == 1:
-            now = np.where(values[0] == last, held + 1, 1)
+            now = np.where(latest == last, held + 1, 1)
+            if holes:
+                now, latest = np.where(np.isnan(latest), held, now), np.where(np.isnan(latest), last, latest)
             suspects = now >= self.patience
         else:
             # A freeze passes through several evenly spaced rows, which rules out most tags at a glance.
-            probes = values[:: SHORTEST_FREEZE // _PROBES]
+            probes, tail = values[:: SHORTEST_FREEZE // _PROBES], values[: -SHORTEST_FREEZE - 1 : -1]
             same = probes[1:] == probes[:-1]
             for _ in range(_PROBES - 2):
                 same = same[1:] & same[:-1]
-            suspects = (same.any(axis=0) | (values[0] == last)) & (self.patience < NEVER)
-            now = np.logical_and.accumulate(values[: -SHORTEST_FREEZE - 1 : -1] == values[-1]).sum(axis=0)
+            suspects = same.any(axis=0) | (values[0] == last) | (np.isnan(values).any(axis=0) if holes else False)
+            suspects &= self.patience < NEVER
+            now = np.logical_and.accumulate(tail == latest).sum(axis=0)
         trouble = None
         for j in suspects.nonzero()[0]:
-            column = values[:, j]
+            # A missing cell is passed over: a dead feed that now and then says "Bad" is still dead.
+            rows = np.flatnonzero(~np.isnan(values[:, j])) if holes else np.arange(len(values))
+            column = values[rows, j] if holes else values[:, j]
+            if not len(column):
+                latest[j], now[j] = last[j], held[j]
+                continue
             firsts, afters = _stretches(column)
             firsts[0] = -held[j] if column[0] == last[j] else 0
-            now[j] = afters[-1] - firsts[-1]
+            latest[j], now[j] = column[-1], afters[-1] - firsts[-1]
             for long in np.flatnonzero(afters - firsts >= self.patience[j]):
                 level = column[afters[long] - 1]
                 if not (np.abs(level - self.stops[:, j]) <= NEAR_STOP * (self.high[j] - self.low[j])).any():
                     trouble = np.zeros(values.shape, np.int8, "F") if trouble is None else trouble
-                    rows = slice(max(firsts[long] + self.patience[j] - 1, 0), afters[long])
-                    trouble[rows, j] = (
-                        Trouble.FROZEN if self.low[j] <= level <= self.high[j] else Trouble.FROZEN_OUTSIDE
-                    )
-        return trouble, (values[-1].copy(), now)
+                    code = Trouble.FROZEN if self.low[j] <= level <= self.high[j] else Trouble.FROZEN_OUTSIDE
+                    trouble[rows[max(firsts[long] + self.patience[j] - 1, 0) : afters[long]], j] = code
+        return trouble, (latest, now)
+
+
+def outages(values: Floats) -> list[slice]:
+    """The stretches in which nearly all tags stand still at once, for far longer than they usually do.
+
+    In training they would teach that this is normal, and a dead feed would then never be seen.
+    """
+    if values.shape[1] < 3:
+        return []
+    still = np.count_nonzero(values[1:] == values[:-1], axis=1) >= 0.8 * values.shape[1]
+    firsts, afters = _stretches(np.cumsum(np.r_[True, ~still]))
+    lengths = afters - firsts
+    long = lengths >= max(SHORTEST_FREEZE, FAR_LONGER * np.median(lengths))
+    return [slice(first + 1, after) for first, after in zip(firsts[long], afters[long], strict=True)]
 
 
 def _stretches(column: Floats) -> tuple[Ints, Ints]:

@@ -34,15 +34,16 @@ class Inventory:
     ) -> Inventory:
         """Sort the tags of ``data``. ``left_out`` holds the columns that never reached it."""
         reasons, constants = dict(left_out), {}
-        present = np.full(len(data.tags), len(data))
+        present, rows, moving = np.full(len(data.tags), len(data)), len(data), varying(data.values)
         if has_nan(data.values):
-            present -= np.isnan(data.values).sum(axis=0)
-        for j, (tag, varies) in enumerate(zip(data.tags, varying(data.values), strict=True)):
+            known = ~np.isnan(data.values)
+            present, rows = known.sum(axis=0), int(known[:, moving].any(axis=1).sum())
+        for j, (tag, varies) in enumerate(zip(data.tags, moving, strict=True)):
             if not present[j]:
                 reasons[tag] = "empty"
             elif not varies:
                 reasons[tag], constants[tag] = "constant", float(np.nanmax(data.values[:, j]))
-            elif 2 * present[j] < len(data):
+            elif 2 * present[j] < rows:
                 reasons[tag] = "missing in over half the rows"
         by_reason: dict[str, list[str]] = {}
         for tag, reason in reasons.items():

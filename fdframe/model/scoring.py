@@ -119,7 +119,7 @@ def _inspect(
         moved = np.abs(inputs[:, watched : watched + len(usual)] - usual) > 1e-6 * np.abs(usual)
         for j in np.flatnonzero(moved.any(axis=0)):
             verdicts.moved.setdefault(verdicts.reader.tags[watched + j], rows.start + int(moved[:, j].argmax()))
-    trouble, health = trained.health.advance(values, health)
+    trouble, health = trained.health.advance(values, health, holes)
     if holes or ignored:
         trouble = np.zeros(values.shape, np.int8) if trouble is None else trouble
         trouble[np.isnan(values)] = Trouble.MISSING
@@ -140,7 +140,7 @@ def _score(
     trained: Trained, verdicts: Verdicts, rows: slice, values: Floats, holes: bool, state: Any, after_gap: bool
 ) -> tuple[Any, bool]:
     merged, disagreement = trained.inventory.merge(values)
-    table = trained.table(merged, verdicts.starts[rows], verdicts.reader.times[rows], holes)
+    table = trained.table(merged, verdicts.starts[rows], verdicts.reader.times[rows], holes, every_row=False)
     lacking = None if table.filled is None else too_few(table.filled)
     enough = ~lacking if lacking is not None and lacking.any() else None
     table, after_gap = keep_rows(table, enough, after_gap)

@@ -84,11 +84,24 @@ class Trained:
                 f'cannot {verb}: the recipe {self.record.name} leaves the slot "{slot}" empty; fill it and fit again'
             )
 
-    def table(self, merged: Floats, starts: Bools, times: NDArray[Any] | None = None, holes: bool = True) -> Table:
-        """The modelled tags as steps get them, with each missing cell at its expected value."""
+    def table(
+        self,
+        merged: Floats,
+        starts: Bools,
+        times: NDArray[Any] | None = None,
+        holes: bool = True,
+        every_row: bool = True,
+    ) -> Table:
+        """The modelled tags as steps get them, with each missing cell at its expected value.
+
+        Unless ``every_row``, those with too few tags to be judged get only the means, since they cost most to fill.
+        """
         missing = np.isnan(merged) if holes else None
         if missing is not None and missing.any():
-            merged = self.relations.fill(merged, missing)
+            skipped = missing & (False if every_row else too_few(missing)[:, None])
+            merged = self.relations.fill(
+                np.where(skipped, self.relations.mean, merged) if skipped.any() else merged, missing & ~skipped
+            )
         else:
             missing = None
         inventory = self.inventory

@@ -12,8 +12,8 @@ from fdframe.contract.table import Table, has_nan
 from fdframe.errors import DataError, FitError, counted, listing
 from fdframe.model import steps
 from fdframe.model.audit import audit, short_form
-from fdframe.model.clock import SAME_STEP, Clock, ClockState, is_timed, spoken, usual_step
-from fdframe.model.health import Health
+from fdframe.model.clock import Clock, ClockState, is_timed
+from fdframe.model.health import Health, outages
 from fdframe.model.inventory import Inventory
 from fdframe.model.library import Library
 from fdframe.model.pipeline import FittedPipeline
@@ -23,6 +23,7 @@ from fdframe.model.running import Running
 from fdframe.model.trained import Period, Record, Trained, too_few
 from fdframe.model.yardstick import Yardstick
 from fdframe.numerics.limits import rows_needed
+from fdframe.numerics.moments import varying
 from fdframe.numerics.relations import Relations
 from fdframe.reading.periods import Span, outside
 from fdframe.reading.sheet import Sheet
@@ -49,10 +50,12 @@ def train(name: str, recipe: Recipe, runs: Sequence[Sheet], selection: Selection
     warnings: list[str] = []
     context = attrs.evolve(context, note=notes.append, warn=warnings.append)
     context.progress("Fitting", 0, 1)
-    clock = Clock(_common_step(runs), recipe.gap)
+    clock = Clock.fit([run.times for run in runs], recipe.gap)
     columns, left_out, data = _gather(recipe, runs, selection, clock, context)
     inventory = Inventory.fit(data, columns, left_out, recipe.detector is not None, context)
     data = data.select(inventory.watched)
+    if recipe.detector is not None:
+        data = _without_outages(data, context)
     health = Health.fit(data.values, recipe.detector is not None)
     data, relations = _complete(data, inventory, context)
     if recipe.detector is not None and len(data) < rows_needed(context.false_alarms):
@@ -104,16 +107,6 @@ def train(name: str, recipe: Recipe, runs: Sequence[Sheet], selection: Selection
     )
 
 
-def _common_step(runs: Sequence[Sheet]) -> int | None:
-    known = sorted(step for run in runs if len(run) >= 10 and (step := usual_step([run.times])))
-    if known and known[-1] > SAME_STEP * known[0]:
-        raise DataError(
-            f"one training run has a row every {spoken(known[0])} and another every {spoken(known[-1])}; "
-            "export them at the same step"
-        )
-    return usual_step([run.times for run in runs])
-
-
 def _gather(
     recipe: Recipe, runs: Sequence[Sheet], selection: Selection, clock: Clock, context: Context
 ) -> tuple[tuple[str, ...], dict[str, str], Table]:
@@ -123,6 +116,8 @@ def _gather(
         raise DataError(
             f"the data has {len(columns):,} columns, over the limit of {MOST_TAGS:,}; split the plant into units"
         )
+    if columns and not set(columns).intersection(*(run.tags for run in runs)):
+        raise DataError("the training runs share no tag; give runs of the same plant, with the same column names")
     states = Sheet.states_in(runs)
     left_out = dict.fromkeys(Sheet.named(selection.ignore, columns), "ignored")
     if not any(getattr(step, "reads_states", False) for step in walk(recipe)):
@@ -139,7 +134,10 @@ def _gather(
         context.note(f"Excluded from training: {span}.")
     if rule is not None:
         rule.column(columns)
-        stopped = [rule.stopped(run.reader((rule.tag,), {}).read(slice(None))[0][:, 0]) for run in runs]
+        gauges = [run.reader((rule.tag,), {}).read(slice(None))[0][:, 0] for run in runs]
+        if all(np.isnan(gauge).all() for gauge in gauges):
+            raise DataError(f'the rule {rule} needs numbers, and "{rule.tag}" has none; choose a tag such as the load')
+        stopped = [rule.stopped(gauge) for gauge in gauges]
         context.note(f"Left out {counted(int(np.sum(np.concatenate(stopped))), 'row')} in which {rule} does not hold.")
         keep = [kept & ~idle for kept, idle in zip(keep, stopped, strict=True)]
     _check_rows(int(sum(kept.sum() for kept in keep)), "there are")
@@ -157,6 +155,24 @@ def _gather(
         pieces[0] if len(pieces) == 1 else np.concatenate(pieces) for pieces in zip(*tables, strict=True)
     )
     return columns, left_out, Table(values, tags, starts, times, runs[0].zone, numbers, None, units, states)
+
+
+def _without_outages(data: Table, context: Context) -> Table:
+    found = outages(data.values)
+    if not found:
+        return data
+    keep = np.ones(len(data), bool)
+    for rows in found:
+        keep[rows] = False
+    if not varying(data.values[keep]).all():  # A tag that differs only there tells a stop, not a dead feed.
+        return data
+    periods = listing((f"{data.when(rows.start)} to {data.when(rows.stop - 1)}" for rows in found), 4)
+    context.note(
+        f"Left out {counted(int((~keep).sum()), 'row')} in which nearly all tags stood still: {periods}. "
+        "If the plant was stopped, give --running, so that later stops raise no events."
+    )
+    _check_rows(int(keep.sum()), "once those in which nearly all tags stand still are left out, there are")
+    return data.take(keep)
 
 
 def _complete(data: Table, inventory: Inventory, context: Context) -> tuple[Table, Relations]:

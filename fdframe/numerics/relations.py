@@ -52,6 +52,15 @@ class Relations:
         """
         filled = np.array(values)
         lacking = np.flatnonzero(missing.any(axis=1))
+        absent = missing[lacking].all(axis=0)
+        if absent.sum() > 8 and missing[:, ~absent].any():
+            # Stray holes are filled first, without the absent tags, so that those take one solve for all rows.
+            kept = ~absent
+            through = np.linalg.solve(self.precision[np.ix_(absent, absent)], self.precision[np.ix_(absent, kept)])
+            marginal = self.precision[np.ix_(kept, kept)] - self.precision[np.ix_(kept, absent)] @ through
+            rest = Relations(self.mean[kept], self.spread[kept], marginal)
+            filled[:, kept] = rest.fill(values[:, kept], missing[:, kept])
+            values, missing = filled, missing & absent
         for piece in chunks(len(lacking), values.shape[1]):
             rows = lacking[piece]
             holes = missing[rows]

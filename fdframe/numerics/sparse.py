@@ -102,12 +102,14 @@ def smallest_set(matrix: Floats, pulls: Floats, thresholds: Floats) -> list[int]
         starts.append(suspects)
 
     def profit(chosen: list[int]) -> float:
-        if not chosen:
-            return 0.0
-        moves = _moves(matrix, pulls, chosen)
-        return float(np.sum(moves * pulls[:, chosen]) / len(pulls) - thresholds[chosen].sum())
+        return explained(matrix, pulls, chosen) - float(thresholds[chosen].sum())
 
     return max((_climb(matrix, pulls, thresholds, start) for start in starts), key=profit)
+
+
+def explained(matrix: Floats, pulls: Floats, chosen: Sequence[int]) -> float:
+    """How much moving the ``chosen`` tags lowers the mean statistic."""
+    return float(np.sum(_moves(matrix, pulls, chosen) * pulls[:, chosen]) / len(pulls)) if chosen else 0.0
 
 
 def _climb(matrix: Floats, pulls: Floats, thresholds: Floats, chosen: list[int]) -> list[int]:

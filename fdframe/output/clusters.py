@@ -72,6 +72,8 @@ def describe(table: Table, labels: Ints) -> list[Cluster]:
 
 def charts(trained: Trained, table: Table, labels: Ints, clusters: list[Cluster]) -> list[Figure]:
     """The clusters in a projection and over time. A large one is thinned, and a small one keeps every row."""
+    if not clusters:
+        return []
     shown = []
     for cluster in clusters:
         rows = np.flatnonzero(labels == cluster.label)

@@ -62,7 +62,7 @@ def recipe_yaml(trained: Trained) -> str:
 def exports(trained: Trained) -> dict[str, Content]:
     """File contents by name. A name that several steps give is numbered from its second use."""
     found: dict[str, Content] = {
-        "recipe.yaml": recipe_yaml(trained),
+        "fitted-recipe.yaml": recipe_yaml(trained),
         "tags.csv": csv_of(tag_table(trained).reset_index(), False),
     }
     for _, offered in _offering(trained, "files"):

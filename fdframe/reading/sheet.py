@@ -104,7 +104,10 @@ class Sheet:
 
     @property
     def units(self) -> dict[str, str]:
-        return {str(tag).strip(): str(unit) for tag, unit in dict(self.frame.attrs.get("units", {})).items() if unit}
+        units = self.frame.attrs.get("units") or {}
+        if not isinstance(units, Mapping):
+            raise DataError(f'attrs["units"] is a {type(units).__name__}; make it a dict of each tag\'s unit')
+        return {str(tag).strip(): str(unit) for tag, unit in units.items() if unit}
 
     def take(self, rows: Ints) -> Sheet:
         return Sheet(self.frame.iloc[rows], self.tags, self.times[rows], self.zone, self.index[rows])
@@ -218,7 +221,7 @@ def _from_array(data: object, columns: Sequence[str] | None, first_row: int) -> 
     if isinstance(data, str | os.PathLike):
         raise DataError(f'expected a DataFrame or an array, but found a path; use fdframe.read("{data}")')
     try:
-        values = np.asarray(data, float)
+        values = np.ma.filled(np.ma.asarray(data, float), np.nan)
     except (TypeError, ValueError):
         raise DataError(f"expected a DataFrame or an array of numbers, but found {type(data).__name__}") from None
     if values.ndim == 1:
@@ -246,8 +249,9 @@ def _stamps(index: pd.Index) -> pd.DatetimeIndex | None:
     if index.dtype.kind == "M" or index.inferred_type in ("datetime", "date") or _is_iso(index):
         try:
             return pd.DatetimeIndex(index)
-        except (ValueError, TypeError):
-            return None
+        except (ValueError, TypeError):  # Offsets that change with daylight saving have no one zone.
+            stamps = pd.to_datetime(index, utc=True, format="ISO8601", errors="coerce")
+            return None if stamps.hasnans else stamps
     return None
 
 

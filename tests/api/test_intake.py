@@ -1,5 +1,8 @@
 """Data at another step or in other units than the model's."""
 
+import copy
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,3 +73,46 @@ def test_data_that_cannot_be_trained_on(data, message):
 def test_no_rows_give_no_scores():
     result = fdframe.fit("dpca", plant()).monitor(plant().iloc[:0])
     assert (result.scores.shape, result.events) == ((0, 4), [])
+
+
+@pytest.mark.parametrize("recipe", ["pca", "dpca"])
+def test_each_row_of_finer_data_gets_a_verdict_of_its_own(recipe):
+    finer = plant(300, seed=1).resample("20s").ffill()
+    finer.iloc[1::3, 2] += 50
+    finer.iloc[2::3] = np.nan
+    scores = fdframe.fit(recipe, plant()).score(finer)
+    assert (scores["score"][7::3] > 1).all()
+    assert set(scores["status"][2::3]) == {"unknown"}
+
+
+def test_times_as_irregular_as_the_training_rows_are_at_the_models_step():
+    def irregular(frame, seed):
+        seconds = np.random.default_rng(seed).exponential(60, len(frame)).cumsum()
+        return frame.set_axis(frame.index[0] + pd.to_timedelta(seconds, "s"))
+
+    model, data = fdframe.fit("dpca", irregular(plant(2000), 0)), irregular(plant(2000, seed=1), 1)
+    assert {model.monitor(data[first : first + 50]).notes for first in range(0, 2000, 50)} == {()}
+
+
+def test_masked_cells_are_missing_and_changing_offsets_are_times():
+    model, data = fdframe.fit("pca", plant()), biased(plant(100, seed=1), 50, 100, t1=30.0)
+    assert model.score(np.ma.masked_greater(data.to_numpy(), 265))["status"][0] == "degraded"
+    stamps = pd.date_range("2026-03-29 01:30", periods=100, freq="min", tz="Europe/Berlin")
+    assert model.monitor(data.set_axis(stamps.astype(str))).events[-1].start == stamps[50]
+
+
+def test_runs_that_share_no_tag_are_refused():
+    with pytest.raises(fdframe.DataError, match="share no tag"):
+        fdframe.fit("pca", [plant(), plant().to_numpy()])
+
+
+def test_a_model_can_cross_to_another_process():
+    model = fdframe.fit("dpca", plant())
+    assert pickle.loads(pickle.dumps(model)).score(plant(20)).equals(copy.deepcopy(model).score(plant(20)))
+
+
+def test_wholly_empty_training_rows_count_against_no_tag():
+    normal = plant(1000)
+    normal.iloc[150:] = np.nan
+    model = fdframe.fit("pca", normal)
+    assert (len(model.tags), model.trained.record.rows) == (8, 150)

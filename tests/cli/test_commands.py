@@ -79,7 +79,7 @@ def test_cluster_and_show(work):
     work("cluster", "kmeans", "faulty.csv", "-o", "groups", "--set", "clustering.kmeans.clusters=2")
     assert set(pd.read_csv("groups/labels.csv")["cluster"]) == {0, 1}
     work("show", "m.fdm", "-o", "shown")
-    work("fit", "shown/recipe.yaml", "normal.csv", "-o", "again.fdm")
+    work("fit", "shown/fitted-recipe.yaml", "normal.csv", "-o", "again.fdm")
     assert fdframe.load("again.fdm").recipe == fdframe.load("m.fdm").recipe
     assert "Principal components" in Path("shown/report.html").read_text()
 
@@ -108,6 +108,7 @@ def test_listings(cli):
         ("fit pca normal.csv -o m.fdm --false-alarms 5", "false_alarms: must be"),
         ("fit pca normal.csv -o normal.csv", "reads that file"),
         ("fit pca normal.csv -o faulty.csv", "is not a model"),
+        ("fit pca normal.csv -o out/events.json", "is not a model"),
         ("fit pca normal.csv -o out", "it is a folder"),
         ("monitor m.fdm other.csv -o out", "shares no tag"),
         ("monitor m.fdm infinite.csv -o out", "infinite"),

@@ -5,7 +5,7 @@ import fdframe
 from benchmarks import diagnosis, tennessee
 from tests.support import assert_one_scoring_path, biased, plant
 
-RECIPES = ["default", "mahalanobis", "pca", "dpca"]
+RECIPES = ["default", "mahalanobis", "pca", "dpca", {"features": "standardize", "detector": "pca", "isolation": "rbc"}]
 
 
 @pytest.fixture(scope="module")
@@ -107,3 +107,17 @@ def test_blame_and_naming_on_tennessee_eastman():
     assert diagnosis.exact_blame(model, 20, (3, 8), 2, trials=60) >= 95
     best, named, unknown = diagnosis.naming("default")
     assert (best, min(named, 16), min(unknown, 16)) == (18, 16, 16)
+
+
+@pytest.mark.parametrize("recipe", RECIPES, ids=str)
+def test_an_on_off_tag_does_not_spread_the_blame(recipe):
+    def switched(frame):
+        return frame.assign(on=frame["t0"] > 200)
+
+    rows = biased(switched(plant(50, seed=1)), 0, 50, t2=8.0)
+    assert [tag.name for tag in fdframe.fit(recipe, switched(plant(2000))).diagnose(rows).tags] == ["t2"]
+
+
+@pytest.mark.parametrize("size", [1e6, 1e20, 1e35])
+def test_a_vast_fault_is_still_one_tag(model, size):
+    assert [tag.name for tag in model.diagnose(biased(plant(30, 12, seed=1), 0, 30, t4=size)).tags] == ["t4"]

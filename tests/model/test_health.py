@@ -29,8 +29,10 @@ def test_the_quick_sieve_misses_no_freeze_in_any_chunking(seed):
     health, values = Health.fit(rng.normal(size=(200, 4))), rng.normal(size=(600, 4)) / 2
     for first in rng.integers(0, 600, 8):
         values[first : first + rng.integers(25, 45), rng.integers(4)] = rng.normal() / 2
-    frame = pd.DataFrame(values)
-    wanted = np.column_stack([frame.groupby((frame[j] != frame[j].shift()).cumsum()).cumcount() >= 29 for j in frame])
+    values[rng.random(values.shape) < rng.choice([0, 0.03])] = np.nan
+    present = [column.dropna() for _, column in pd.DataFrame(values).items()]
+    ages = [column.groupby((column != column.shift()).cumsum()).cumcount().reindex(range(600)) for column in present]
+    wanted = np.column_stack(ages) >= 29
     state, found = health.start(), []
     for chunk in np.split(values, np.unique(rng.integers(1, 600, rng.choice([0, 3, 8, 40, 2000])))):
         trouble, state = health.advance(chunk, state)
@@ -148,3 +150,25 @@ def test_the_pump_rig_and_the_cracker_have_no_sensor_event_in_normal_operation(p
     )
     for normal, data in ((rig.iloc[:400], rig), (rig.iloc[:1000], rig), (stable, varying), (varying, stable)):
         assert named(fdframe.fit("mahalanobis", normal).monitor(data)) == []
+
+
+def test_a_dead_feed_with_stray_empty_rows_is_still_dead(model, tmp_path):
+    data = plant(300, seed=1)
+    data.iloc[100:], data.iloc[::25] = data.iloc[99].to_numpy(), np.nan
+    result = assert_one_scoring_path(model, data, tmp_path)
+    assert "normal" not in set(result.scores["status"][135:])
+    assert {name for name, _ in named(result)} == set(data)
+
+
+def test_an_outage_in_training_is_left_out_and_not_learnt_as_normal():
+    normal = plant(3000)
+    normal.iloc[1000:1300] = normal.iloc[1000].to_numpy()
+    model = fdframe.fit("mahalanobis", normal)
+    assert "299 rows in which nearly all tags stood still: 2026-01-01 16:41:00" in model.notes[0]
+    assert "normal" not in set(model.score(normal * 0 + normal.mean())["status"][30:])
+
+
+def test_a_running_rule_that_cannot_be_applied_is_named():
+    with pytest.raises(fdframe.DataError, match='"on" has none'):
+        fdframe.fit("pca", plant().assign(on="ON"), running="on=1")
+    assert "cannot be applied" in fdframe.fit("pca", plant().assign(on=1), running="on=1").monitor(plant()).notes[0]

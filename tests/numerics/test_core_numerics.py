@@ -67,6 +67,15 @@ def test_filling_gives_the_regression_on_the_tags_that_are_there(seed):
         np.testing.assert_array_equal(found[~holes], row[~holes])
 
 
+def test_stray_holes_beside_many_absent_tags_are_filled_as_each_row_alone_is():
+    rng = np.random.default_rng(0)
+    normal = rng.normal(size=(400, 40)) @ rng.normal(size=(40, 30))
+    relations, missing = Relations.fit(normal), (rng.random((20, 30)) < 0.05) | (np.arange(30) < 12)
+    rows = np.where(missing, np.nan, normal[:20])
+    alone = [relations.fill(row[None], holes[None])[0] for row, holes in zip(rows, missing, strict=True)]
+    np.testing.assert_allclose(relations.fill(rows, missing), alone, atol=1e-9)
+
+
 def explained(matrix, pulls, chosen):
     chosen = list(chosen)
     return np.trace(pulls[:, chosen] @ np.linalg.solve(matrix[np.ix_(chosen, chosen)], pulls[:, chosen].T)) / len(pulls)

@@ -37,8 +37,17 @@ class FittedRbc:
 
     def isolate(self, rows: Table, model: FittedPipeline, /) -> Diagnosis:
         rows = rows.select(model.tags)
-        pulls = (rows.values - self.centre) / model.spread @ self.matrix
+        x = (rows.values - self.centre) / model.spread
+        pulls = x @ self.matrix
+        statistic = float(np.sum(x * pulls)) / len(rows)
         matrix, pulls = sparse.without_filled(self.matrix, pulls, rows)
         thresholds = self.thresholds.over(len(rows))
         chosen = sparse.smallest_set(matrix, pulls, thresholds)
+        # Several cheap tags can profit by standing in for another's normal noise. Keep no more than the limit needs.
+        while len(chosen) > 1:
+            own = sparse.gains(matrix, pulls, chosen)[np.arange(len(chosen)) + 1, chosen]
+            rest = [tag for tag in chosen if tag != chosen[own.argmin()]]
+            if statistic - sparse.explained(matrix, pulls, rest) > 1:
+                break
+            chosen = rest
         return Diagnosis(sparse.blame(matrix, pulls, thresholds, chosen, rows, model.spread) if chosen else [])

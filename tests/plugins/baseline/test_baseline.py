@@ -56,7 +56,7 @@ def test_rbc_refuses_features_that_are_not_linear():
             return {"cube": Cube}
 
     with pytest.raises(fdframe.FitError, match="rbc needs linear features"):
-        fdframe.fit("pca", plant(), settings={"features": ["standardize", "cube"]}, plugins=[Cube])
+        fdframe.fit("pca", plant(), settings={"features": ["standardize", "cube"], "isolation": "rbc"}, plugins=[Cube])
 
 
 def test_kmeans_finds_blobs_and_leaves_strays_out(tmp_path):

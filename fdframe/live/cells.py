@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -27,6 +28,11 @@ _OPC_GOOD = range(192, 256)
 def spelt(time: int, zone: tzinfo | None) -> str:
     clock = _EPOCH + time // 1000 * _MICROSECOND
     return (clock if zone is None else clock.replace(tzinfo=UTC).astimezone(zone)).isoformat()
+
+
+def plain(cell: str) -> str:
+    """With ordinary digits, spaces and minus signs."""
+    return unicodedata.normalize("NFKC", cell).replace("−", "-").strip()
 
 
 class Times:
@@ -110,7 +116,7 @@ class Values:
         return math.nan
 
     def _of_word(self, column: int, cell: Any, decimal: str) -> float:
-        word = cell.strip().casefold()[:80] if isinstance(cell, str) else None
+        word = plain(cell[:200]).casefold() if isinstance(cell, str) else None
         if cell is None or word == "" or word in self._words or (word and vocabulary.STATUS.fullmatch(word)):
             return math.nan
         if word in ("true", "false"):

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from fdframe.errors import DataError, listing
-from fdframe.live.cells import Times, Values
+from fdframe.live.cells import Times, Values, plain
 from fdframe.live.tally import Tally
 from fdframe.model.trained import Trained
 from fdframe.reading import stamps, vocabulary
@@ -122,6 +122,8 @@ class Decoder:
             if (layout := self._layout(tuple(names))).tags or layout.name is not None:
                 self.header, self.separator, self.decimal = tuple(names), separator, self._choices.decimal
                 return
+            if layout.times and len(names) > 1 and not any(map(vocabulary.is_unit, names)):
+                self.header = ()  # The header of another table, whose rows must not be read as ours.
             if not self.header:
                 raise DataError(f"it is no header with the model's tags, such as {listing(self._places, 3)}")
             if 2 * sum(map(vocabulary.is_unit, cells)) >= len(cells):
@@ -134,7 +136,7 @@ class Decoder:
             layout = layout._replace(times=[0])
         if self.decimal is None:
             fields = [k for k, _ in layout.tags] or [layout.value or 0]
-            self.decimal = decimal_mark(([cells[k].strip()] for k in fields), "," if self.separator == ";" else None)
+            self.decimal = decimal_mark(([plain(cells[k])] for k in fields), "," if self.separator == ";" else None)
         yield from self._record(layout, cells, "", self.decimal or ".")
 
     @staticmethod

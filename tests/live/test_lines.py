@@ -138,6 +138,16 @@ def test_no_input_stops_the_watch(models, inputs):
         assert len(rows_of(parsed("\n".join(json.dumps(line, allow_nan=False) for line in lines)))) == len(rows)
 
 
+def test_numbers_with_other_spaces_digits_and_signs(cli, models):
+    odd, clean = "t0;t1;t2;t3;t4\n1\xa0200,5;２１０,５;−3;230;240", "t0,t1,t2,t3,t4\n1200.5,210.5,-3,230,240"
+    assert len({cli("watch", models("pca")[1], input=text).stdout for text in (odd, clean)}) == 1
+
+
+def test_another_table_is_not_read_under_the_old_header(cli, model, model_file):
+    text = DATA.iloc[:20].to_csv() + DATA.iloc[20:].add_prefix("other_").to_csv()
+    assert_as_monitor(parsed(cli("watch", model_file, input=text).stdout), model, DATA.iloc[:20])
+
+
 def test_a_counter_called_time_can_be_passed_over(cli, model, model_file):
     text = DATA.reset_index(drop=True).to_csv(index_label="time")
     assert "--time" in cli("watch", model_file, input=text, status=2).stderr

@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs bench
 
 demo: .venv/has-fdframe
 	$(BIN)/fdframe demo -o demo
@@ -15,6 +15,12 @@ lint: .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/has-test
+	$(BIN)/python docs/settings_page.py
+
+bench: .venv/has-bench
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE -u PYTHONDONTWRITEBYTECODE $(BIN)/python -m benchmarks.everything $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -52,7 +52,7 @@ def plugins(name: str | None) -> None:
     With NAME, that of a step or a plugin, show each setting's default and meaning too.
     """
     from fdframe.wiring.registry import installed
-    from fdframe.wiring.settings import fields_of, summary_of
+    from fdframe.wiring.settings import described, fields_of, summary_of
 
     registry = installed()
     steps = sorted((one for one in registry.entries if one.kind != "recipe"), key=lambda one: (one.kind, one.name))
@@ -80,25 +80,8 @@ def plugins(name: str | None) -> None:
         say(f"{step.name}: {step.kind} of the plugin {step.owner} ({source})")
         say(summary_of(step.item))
         if fields_of(step.item):
-            table(["Setting", "Default", "Meaning"], _settings_of(step.item))
+            table(["Setting", "Default", "Meaning"], described(step.item, registry))
         say()
-
-
-def _settings_of(cls: type) -> list[tuple[str, str, str]]:
-    import json
-
-    import attrs
-
-    from fdframe.wiring.registry import installed
-    from fdframe.wiring.settings import fields_of, plain
-
-    rows = []
-    for name, (field, hint) in fields_of(cls).items():
-        default = getattr(field.default, "factory", lambda field=field: field.default)()
-        shown = "(required)" if default is attrs.NOTHING else json.dumps(plain(default, hint, installed()), default=str)
-        bounds = [f"{word.replace('_', ' ')} {bound:g}" for word, bound in field.metadata.get("bounds", {}).items()]
-        rows.append((name, shown, field.metadata.get("doc", "") + (f" ({', '.join(bounds)})" if bounds else "")))
-    return rows
 
 
 @click.command("new-plugin", short_help="Start a plugin package of your own.")

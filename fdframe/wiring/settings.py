@@ -205,6 +205,17 @@ def plain(value: Any, hint: Any, registry: Registry) -> Any:
     return {registry.name_of(value): body} if body else registry.name_of(value)
 
 
+def described(cls: type, registry: Registry) -> list[tuple[str, str, str]]:
+    """Each setting's name, default and meaning, for people."""
+    rows = []
+    for name, (field, hint) in fields_of(cls).items():
+        default = getattr(field.default, "factory", lambda field=field: field.default)()
+        shown = "(required)" if default is attrs.NOTHING else json.dumps(plain(default, hint, registry), default=str)
+        bounds = [f"{word.replace('_', ' ')} {bound:,.10g}" for word, bound in field.metadata.get("bounds", {}).items()]
+        rows.append((name, shown, field.metadata.get("doc", "") + (f" ({', '.join(bounds)})" if bounds else "")))
+    return rows
+
+
 def walk(value: Any) -> Iterator[Any]:
     """Every attrs instance within settings or a fitted model, parents first."""
     if attrs.has(type(value)):

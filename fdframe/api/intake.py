@@ -75,7 +75,5 @@ def finer_step(trained: Trained, sheet: Sheet, notes: list[str]) -> int | None:
     if ratio < 1:
         notes.append(f"The data {both}. Each row is scored as it is, since the recipe looks at no past rows.")
         return None
-    notes.append(
-        f"The data {both}. It is scored as interleaved series at that step, and events come from the first."
-    )
+    notes.append(f"The data {both}. It is scored as interleaved series at that step, and events come from the first.")
     return step

@@ -14,21 +14,20 @@ import numpy as np
 import pandas as pd
 
 from fdframe.api import faults as fault_library
+from fdframe.api.batch import Batch
 from fdframe.api.intake import reader_for, rows_on_step
-from fdframe.api.result import Clustering, Result, frame_of
+from fdframe.api.result import Clustering, Result
 from fdframe.api.stream import Stream
 from fdframe.contract.findings import Diagnosis
 from fdframe.contract.protocols import Context, Progress
-from fdframe.contract.table import moment
 from fdframe.errors import DataError, RecipeError, counted
-from fdframe.model import scoring, storage
+from fdframe.model import storage
 from fdframe.model.clock import ClockState
 from fdframe.model.diagnosis import diagnose, spread_over
 from fdframe.model.recipe import RecipeSource, load_recipe
 from fdframe.model.running import Running
 from fdframe.model.trained import Trained, too_few
 from fdframe.model.training import Selection, train
-from fdframe.output.events import EventLog
 from fdframe.output.files import write_all
 from fdframe.reading.periods import Span
 from fdframe.reading.sheet import Data, Sheet
@@ -137,46 +136,20 @@ class Model:
 
     def score(self, data: Data, *, ignore: Iterable[str] = ()) -> pd.DataFrame:
         """A row for each row: ``score`` (over 1 is an exceedance), ``status``, then the score's parts."""
-        return self._judge(data, ignore, None, "score")[0]
+        self.trained.require("detector", "score")
+        batch = Batch(self.trained, ignore)
+        scores = batch.judge(data)[0]
+        scores.attrs["notes"] = batch.notes
+        return scores
 
     def monitor(self, data: Data, *, ignore: Iterable[str] = (), progress: Progress | None = None) -> Result:
         """The scores, and the events with their diagnoses. Tags in ``ignore`` are done without."""
-        context = Context(progress=progress) if progress else None
-        scores, verdicts, sheet, notes = self._judge(data, ignore, context, "monitor")
-        log = EventLog(self.trained)
-        events = log.advance(verdicts, context) + log.ongoing()
-        events.sort(key=lambda event: (event.start, event.id))
-        return Result(scores, events, tuple(notes), self.trained, verdicts, sheet.source)
-
-    def _judge(
-        self, data: Data, ignore: Iterable[str], context: Context | None, verb: str
-    ) -> tuple[pd.DataFrame, scoring.Verdicts, Sheet, list[str]]:
-        trained = self.trained
-        trained.require("detector", verb)
-        whole, notes = Sheet.of(data, trained.inventory.columns), list[str]()
-        ignored = Sheet.named(ignore, (*trained.inventory.columns, *whole.tags))
-        rows = rows_on_step(trained, whole, notes)
-        sheet = whole if rows is None else whole.take(rows)
-        reader = reader_for(trained, sheet, notes, ignored)
-        verdicts, _ = scoring.advance(trained, reader, scoring.State.start(trained), ignored, context)
-        for tag, row in verdicts.moved.items():
-            at = moment(sheet.times[row], sheet.zone)
-            notes.append(f'"{tag}" was constant in training, and moves from {at}. It is not scored.')
-        if verdicts.stopped:
-            notes.append(f"{counted(verdicts.stopped, 'row')} could not be judged: {trained.running} does not hold.")
-        scores = frame_of(verdicts, sheet.index)
-        if rows is not None:
-            # Finer data is several series at the model's step, interleaved. Each is scored, so no row goes unseen.
-            rank = np.arange(len(whole)) - rows[np.searchsorted(rows, np.arange(len(whole)), "right") - 1]
-            order, series = np.argsort(rank, kind="stable"), [scores]
-            for part in (whole.take(some) for some in np.split(order, np.cumsum(np.bincount(rank))[:-1])[1:]):
-                other = reader_for(trained, part, [], ignored)
-                series.append(
-                    frame_of(scoring.advance(trained, other, scoring.State.start(trained), ignored)[0], part.index)
-                )
-            scores = pd.concat(series).iloc[np.argsort(order)]
-        scores.attrs["notes"] = notes
-        return scores, verdicts, sheet, notes
+        self.trained.require("detector", "monitor")
+        batch = Batch(self.trained, ignore, Context(progress=progress) if progress else None)
+        scores, verdicts = batch.judge(data)
+        batch.follow(verdicts)
+        scores.attrs["notes"] = batch.notes
+        return Result(scores, batch.events(), tuple(batch.notes), self.trained, verdicts, batch.source)
 
     def diagnose(self, rows: Data | pd.Series[Any]) -> Diagnosis:
         """Why these rows, all of which are faulty, are so. A Series is one row."""

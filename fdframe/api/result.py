@@ -26,6 +26,15 @@ def frame_of(verdicts: Verdicts, index: pd.Index) -> pd.DataFrame:
     return pd.DataFrame({"score": verdicts.score, "status": status, **parts}, index, copy=False)
 
 
+def write_monitoring(
+    folder: str | os.PathLike[str], scores: Content, events: list[Event], page: str | None
+) -> list[Path]:
+    named = {"scores.csv": scores, "events.json": json_of([event.as_dict() for event in events]), "report.html": page}
+    contents = {Path(folder, name): content for name, content in named.items() if content is not None}
+    write_all(contents)
+    return list(contents)
+
+
 @attrs.frozen(eq=False, repr=False)
 class Result:
     scores: pd.DataFrame
@@ -46,8 +55,9 @@ class Result:
         import plotly.graph_objects as go
 
         from fdframe.output.charts import plotly_spec, score_chart
+        from fdframe.output.outline import outline_of
 
-        return go.Figure(plotly_spec(score_chart(self._verdicts, self.events)))
+        return go.Figure(plotly_spec(score_chart(outline_of([self._verdicts]), self.events)))
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML page that opens offline."""
@@ -55,19 +65,12 @@ class Result:
 
     def write(self, folder: str | os.PathLike[str], *, report: bool = True) -> list[Path]:
         """Write ``scores.csv``, ``events.json`` and ``report.html``: all of them, or none."""
-        contents: dict[Path, Content] = {
-            Path(folder, "scores.csv"): csv_of(self.scores),
-            Path(folder, "events.json"): json_of([event.as_dict() for event in self.events]),
-        }
-        if report:
-            contents[Path(folder, "report.html")] = self._page()
-        write_all(contents)
-        return list(contents)
+        return write_monitoring(folder, csv_of(self.scores), self.events, self._page() if report else None)
 
     def _page(self) -> str:
         from fdframe.output.report import monitor_page
 
-        return monitor_page(self._trained, self._verdicts, self.events, self.notes, self._source)
+        return monitor_page(self._trained, [self._verdicts], self.events, self.notes, self._source)
 
 
 @attrs.frozen(eq=False, repr=False)

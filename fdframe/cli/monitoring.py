@@ -13,7 +13,7 @@ from fdframe.cli.terminal import note, progress, say, table
 from fdframe.errors import counted, listing
 
 if TYPE_CHECKING:
-    from fdframe.api.result import Result
+    from fdframe.api.batch import Summary
 
 OUTPUTS = ("scores.csv", "events.json", "report.html")
 SHOWN_EVENTS = 15
@@ -32,6 +32,7 @@ def demo(folder: Path, live: bool) -> None:
         watching.demo()
         return
     import fdframe
+    from fdframe.api.batch import monitor_chunks
     from fdframe.output.wording import when
     from fdframe.wiring.registry import installed
 
@@ -39,12 +40,11 @@ def demo(folder: Path, live: bool) -> None:
     (case,) = installed().find("dataset", "demo-boiler")().cases(0)
     with progress() as report:
         model = fdframe.fit("default", case.training, progress=report)
-        result = model.monitor(case.test, progress=report)
-        written = result.write(folder)
+        summary = monitor_chunks(model.trained, [case.test], folder, progress=report)
     say(f"A simulated boiler: trained on {len(case.training):,} normal rows, then these faults were put in.")
     table(["Start", "Fault", "Tags"], [(when(case.test.index[f.start]), f.name, listing(f.tags)) for f in case.faults])
     say()
-    _summarise(result, written)
+    _summarise(summary)
 
 
 @click.command(short_help="Score data with a model, and report its events.")
@@ -59,27 +59,29 @@ def monitor(
 ) -> None:
     """Score DATA with MODEL, and write scores.csv, events.json and report.html."""
     import fdframe
+    from fdframe.api.batch import monitor_chunks
 
     options.check_outputs((folder / name for name in OUTPUTS), [model_file, data])
-    model = fdframe.load(model_file)
+    trained = fdframe.load(model_file).trained
     with progress() as report:
-        result = model.monitor(source.read([data], report)[0], ignore=ignore, progress=report)
-        report("Writing", 0, 1)
-        written = result.write(folder, report=not no_report)
-    note([*model.trained.record.warnings, *result.notes])
+        report("Monitoring", 0, 1)
+        summary = source.in_chunks(
+            data, trained.inputs, lambda chunks: monitor_chunks(trained, chunks, folder, ignore, not no_report, report)
+        )
+    note([*trained.record.warnings, *summary.notes])
     if no_report and (folder / "report.html").exists():
         note([f"{folder / 'report.html'} is from an earlier run."])
-    _summarise(result, written)
+    _summarise(summary)
 
 
-def _summarise(result: Result, written: list[Path]) -> None:
+def _summarise(result: Summary) -> None:
     from fdframe.output import wording
 
-    click.echo(f"Wrote {listing(written)}", err=True)
-    statuses = ", ".join(
-        f"{count:,} {status}" for status, count in result.scores["status"].value_counts().items() if count
-    )
-    say(f"{counted(len(result.scores), 'row')}: {statuses}. {counted(len(result.events), 'event').capitalize()}.")
+    click.echo(f"Wrote {listing(result.written)}", err=True)
+    counts = sorted(result.statuses.items(), key=lambda pair: -pair[1])
+    statuses = ", ".join(f"{count:,} {status}" for status, count in counts if count)
+    rows_and_statuses = f"{counted(sum(result.statuses.values()), 'row')}: {statuses}"
+    say(f"{rows_and_statuses}. {counted(len(result.events), 'event').capitalize()}.")
     shown = {event.id for event in wording.foremost(result.events, SHOWN_EVENTS)}
     rows = [
         (

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fdframe.contract.protocols import Progress
 
 Command = Callable[..., None]
+Outcome = TypeVar("Outcome")
 PATH = click.Path(path_type=Path, readable=False)
 
 ignore = click.option("--ignore", multiple=True, metavar="TAG", help="Do without this tag. Repeatable.")
@@ -48,6 +49,18 @@ class Source(NamedTuple):
         from fdframe.reading.periods import Span, within
 
         return within(Span(self.start, self.stop), [self.whole(path, progress) for path in paths])
+
+    def in_chunks(self, path: str, tags: Sequence[str], work: Callable[[Iterator[DataFrame]], Outcome]) -> Outcome:
+        """See ``fdframe.reading.chunks.through``."""
+        from fdframe.reading.chunks import through
+        from fdframe.reading.periods import Span, chunks_within
+        from fdframe.reading.sources import name_of
+
+        def say(sentence: str) -> None:
+            note([f"{name_of(path)}: {sentence}"])
+
+        span = Span(self.start, self.stop)
+        return through(path, lambda chunks: work(chunks_within(span, chunks)), tags, say, **self.reading)
 
 
 def _one_of(*choices: str, help: str) -> dict[str, Any]:

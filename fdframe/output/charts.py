@@ -10,12 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fdframe.contract.findings import Figure
-from fdframe.contract.table import Bools, Floats, Ints
-from fdframe.model.scoring import DEGRADED, UNKNOWN, Verdicts
 from fdframe.output.events import Event
+from fdframe.output.outline import Outline, Points
 
-BUCKETS = 1500
-"""A long line is drawn through the lowest and highest point of each of so many stretches."""
 INK, BLUE, RED, AMBER, GREY = "#1d2733", "#1f5fa8", "#c62828", "#c77700", "#7b8794"
 PURPLE = "#7e57c2"
 PALETTE = (BLUE, "#e07b00", "#2e8b57", "#a23b8f", "#00838f", "#8d6e63", RED, "#5c6bc0", "#9e9d24", "#546e7a")
@@ -51,18 +48,6 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def extremes(values: Floats, buckets: int = BUCKETS) -> Ints:
-    """The rows to draw, so that no peak or trough is lost. A stretch with no value keeps a row, and so a gap."""
-    if len(values) <= 2 * buckets:
-        return np.arange(len(values))
-    width = -(-len(values) // buckets)
-    padded = np.r_[values, np.full(-len(values) % width, np.nan)].reshape(-1, width)
-    lows = np.where(np.isnan(padded), np.inf, padded).argmin(axis=1)
-    highs = np.where(np.isnan(padded), -np.inf, padded).argmax(axis=1)
-    firsts = np.arange(len(padded)) * width
-    return np.unique(np.r_[0, firsts + lows, firsts + highs, len(values) - 1])
-
-
 def along(times: NDArray[Any], zone: tzinfo | None) -> Any:
     """Times as plotly takes them: milliseconds on the plant's wall clock, or row numbers."""
     if times.dtype.kind != "M":
@@ -81,12 +66,11 @@ def _at(moment: Any) -> int:
     return moment if isinstance(moment, int) else int(moment.tz_localize(None).as_unit("ms").value // 10**6)
 
 
-def line(verdicts: Verdicts, rows: Ints, values: Floats, **style: Any) -> dict[str, Any]:
-    """A trace of ``values`` at these rows, broken at each seam."""
-    x, y = along(verdicts.reader.times[rows], verdicts.reader.zone), np.asarray(values, float)
-    run = np.searchsorted(np.flatnonzero(verdicts.starts), rows, "right")
-    breaks = np.flatnonzero(np.diff(run)) + 1
-    lone = len(breaks) > len(rows) // 4 or len(rows) < 3
+def line(points: Points, zone: tzinfo | None, **style: Any) -> dict[str, Any]:
+    """A trace, broken at each seam."""
+    x, y = along(points.times, zone), np.asarray(points.values, float)
+    breaks = np.flatnonzero(np.diff(points.runs)) + 1
+    lone = len(breaks) > len(x) // 4 or len(x) < 3
     x, y = np.insert(x, breaks, x[breaks]), np.insert(y, breaks, np.nan)
     return {"type": "scatter", "mode": "lines+markers" if lone else "lines", "x": x, "y": y, **style}
 
@@ -99,16 +83,6 @@ def _bands(spans: Sequence[tuple[int, int]], low: float, high: float, name: str,
     return {"type": "scatter", "mode": "lines", "x": x, "y": y, "name": name, "hoverinfo": "skip", **style}
 
 
-def _stretches(verdicts: Verdicts, marked: Bools) -> list[tuple[int, int]]:
-    """The marked rows as pairs of times. Those too close to tell apart on a screen are joined."""
-    rows = np.flatnonzero(marked)
-    if not len(rows):
-        return []
-    cuts = np.flatnonzero(np.diff(rows) > max(len(marked) // (2 * BUCKETS), 1))
-    ends = (rows[np.r_[0, cuts + 1]], rows[np.r_[cuts, -1]])
-    return list(zip(*(along(verdicts.reader.times[end], verdicts.reader.zone).tolist() for end in ends), strict=True))
-
-
 def _shaded(bands: list[Any], lines: list[Any], layout: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
     """Lines on the visible axis, drawn over bands on the hidden one."""
     axes = {
@@ -118,27 +92,19 @@ def _shaded(bands: list[Any], lines: list[Any], layout: dict[str, Any]) -> tuple
     return [band for band in bands if band["x"]] + [trace | {"yaxis": "y2"} for trace in lines], layout | axes
 
 
-def outside_range(verdicts: Verdicts) -> Bools:
-    """The rows in which the detector says that the plant runs where it never did in training."""
-    labels = [part == 1 for name, part in verdicts.parts.items() if name.rpartition(".")[2] == "outside_range"]
-    return np.asarray(np.any([np.zeros(len(verdicts.score), bool), *labels], axis=0))
-
-
-def score_chart(verdicts: Verdicts, events: Sequence[Event]) -> Figure:
-    rows = extremes(verdicts.score)
-    score = line(
-        verdicts, rows, np.clip(verdicts.score[rows], 1e-9, 1e300), name="score", line={"width": 1, "color": BLUE}
-    )
-    ends = score["x"][[score["x"].argmin(), score["x"].argmax()]] if len(rows) else []
+def score_chart(outline: Outline, events: Sequence[Event]) -> Figure:
+    points, zone = outline.score, outline.zone
+    score = line(points._replace(values=np.clip(points.values, 1e-9, 1e300)), zone, name="score")
+    score["line"] = {"width": 1, "color": BLUE}
+    ends = score["x"][[score["x"].argmin(), score["x"].argmax()]] if outline.rows else []
+    marked = {name: along(times.ravel(), zone).reshape(-1, 2).tolist() for name, times in outline.stretches.items()}
     limit = {"type": "scatter", "mode": "lines", "x": ends, "y": [1, 1], "name": "limit", "hoverinfo": "skip"}
     process, sensor = ([(_at(e.start), _at(e.end)) for e in events if e.kind == kind] for kind in ("process", "sensor"))
     bands = [
         _bands(process, 0.05, 1, "process event", RED, 0.18),
-        _bands(
-            sensor + _stretches(verdicts, verdicts.status == DEGRADED), 0, 0.035, "tag missing or frozen", AMBER, 0.85
-        ),
-        _bands(_stretches(verdicts, verdicts.status == UNKNOWN), 0, 1, "could not be judged", GREY, 0.3),
-        _bands(_stretches(verdicts, outside_range(verdicts)), 0.965, 1, "outside the training range", PURPLE, 0.7),
+        _bands(sensor + marked["degraded"], 0, 0.035, "tag missing or frozen", AMBER, 0.85),
+        _bands(marked["unknown"], 0, 1, "could not be judged", GREY, 0.3),
+        _bands(marked["outside"], 0.965, 1, "outside the training range", PURPLE, 0.7),
     ]
     known = np.log10(score["y"][np.isfinite(score["y"])])
     low, high = (min(np.quantile(known, 0.02), -0.5), max(known.max(), 0.3)) if len(known) else (-1, 1)
@@ -148,22 +114,20 @@ def score_chart(verdicts: Verdicts, events: Sequence[Event]) -> Figure:
         "title": {"text": "score"},
     }
     y_axis |= {"tickmode": "linear", "dtick": "D2" if high - low < 3 else 1 + int(high - low) // 10}
-    y_axis |= {"minorloglabels": "complete", "exponentformat": "power"}
+    y_axis |= {"minorloglabels": "complete", "exponentformat": "power" if high > 5 or low < -4 else "none"}
     numbered = sorted((e for e in events if e.kind == "process"), key=lambda e: -(e.peak or 0))[:30]
     corner = {"y": 1, "yref": "paper", "xanchor": "left", "yanchor": "top", "showarrow": False, "font": {"color": RED}}
     numbers = [{"x": _at(event.start), "text": str(event.id), **corner} for event in numbered]
-    layout = {"xaxis": time_axis(verdicts.reader.times), "yaxis": y_axis, "annotations": numbers, "height": 340}
+    layout = {"xaxis": time_axis(points.times), "yaxis": y_axis, "annotations": numbers, "height": 340}
     lines = [score, limit | {"line": {"width": 1.5, "color": RED, "dash": "dash"}}]
     caption = "Rows above the dashed line are exceedances. Drag to zoom, and double-click to go back."
     return Figure("Score against its limit", *_shaded(bands, lines, layout), caption)
 
 
-def tag_chart(
-    verdicts: Verdicts, event: Event, title: str, unit: str, curves: Mapping[str, tuple[Ints, Floats]]
-) -> Figure:
-    """One blamed tag around its event. ``curves`` has the rows and values of ``measured`` and ``expected``."""
+def tag_chart(event: Event, title: str, unit: str, curves: Mapping[str, Points], zone: tzinfo | None) -> Figure:
+    """One blamed tag around its event. ``curves`` has its ``measured`` and ``expected`` values."""
     styles = {"expected": {"color": GREY, "width": 1.3}, "measured": {"color": BLUE, "width": 1.6}}
-    lines = [line(verdicts, *curves[name], name=name, line=style) for name, style in styles.items()]
+    lines = [line(curves[name], zone, name=name, line=style) for name, style in styles.items()]
     band = _bands([(_at(event.start), _at(event.end))], 0, 1, "event", RED if event.kind == "process" else AMBER, 0.14)
-    layout = {"xaxis": time_axis(verdicts.reader.times), "yaxis": {"title": {"text": unit}}, "height": 230}
+    layout = {"xaxis": time_axis(curves["measured"].times), "yaxis": {"title": {"text": unit}}, "height": 230}
     return Figure(title, *_shaded([band | {"showlegend": False}], lines, layout))

@@ -1,22 +1,22 @@
 """The HTML pages. Each is one file that opens offline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import tzinfo
 from typing import Any
 
 import attrs
 import jinja2
-import numpy as np
 from plotly.offline import get_plotlyjs
 
 from fdframe.contract.findings import Figure
 from fdframe.contract.table import Ints, Table, moment
 from fdframe.errors import counted, listing
 from fdframe.model.clock import spoken
-from fdframe.model.diagnosis import expected
-from fdframe.model.scoring import STATUSES, Verdicts
+from fdframe.model.scoring import Verdicts
 from fdframe.model.trained import Trained
 from fdframe.output import charts, clusters, exports, wording
 from fdframe.output.events import Event
+from fdframe.output.outline import Points, event_curves, outline_of
 
 LISTED_EVENTS = 300
 DRAWN_EVENTS = 40
@@ -31,27 +31,28 @@ class _Detail:
 
 
 def monitor_page(
-    trained: Trained, verdicts: Verdicts, events: Sequence[Event], notes: Sequence[str], source: str
+    trained: Trained, chunks: Iterable[Verdicts], events: Sequence[Event], notes: Sequence[str], source: str
 ) -> str:
-    times, zone = verdicts.reader.times, verdicts.reader.zone
+    """``chunks`` is gone through several times, and only one of them is needed at a time."""
     drawn, listed = ({event.id for event in wording.foremost(events, most)} for most in (DRAWN_EVENTS, LISTED_EVENTS))
-    judged = int(np.count_nonzero(~np.isnan(verdicts.score)))
+    outline, shown = outline_of(chunks), [event for event in events if event.id in drawn]
+    curves = event_curves(trained, chunks, shown, DRAWN_TAGS)
     return _render(
         "monitor.html",
         trained,
         source=source,
-        period=[wording.when(moment(at, zone)) for at in (times.min(), times.max())] if len(times) else None,
-        rows=len(times),
-        judged=judged,
-        exceeding=int(np.count_nonzero(verdicts.score > 1)) / max(judged, 1),
-        statuses=dict(zip(STATUSES, np.bincount(verdicts.status, minlength=len(STATUSES)).tolist(), strict=True)),
-        outside=int(charts.outside_range(verdicts).sum()),
+        period=[wording.when(moment(at, outline.zone)) for at in outline.period],
+        rows=outline.rows,
+        judged=outline.judged,
+        exceeding=outline.exceeding / max(outline.judged, 1),
+        statuses=outline.statuses,
+        outside=outline.outside,
         events=events,
         worst=wording.foremost(events, 1)[0] if events else None,
         listed=[event for event in events if event.id in listed],
-        details={e.id: _Detail(e, _event_figures(trained, verdicts, e)) for e in events if e.id in drawn},
+        details={e.id: _Detail(e, _event_figures(e, curves[e.id], outline.zone)) for e in shown},
         notes=notes,
-        score=charts.score_chart(verdicts, events),
+        score=charts.score_chart(outline, events),
     )
 
 
@@ -64,26 +65,12 @@ def cluster_page(trained: Trained, table: Table, labels: Ints, found: list[clust
     return _render("clusters.html", trained, source=source, rows=len(labels), clusters=found, figures=figures)
 
 
-def _event_figures(trained: Trained, verdicts: Verdicts, event: Event) -> list[Figure]:
-    """The first blamed tags, measured against expected, from some time before the event to some time after."""
-    times, watched = verdicts.reader.times, trained.inventory.watched
-    start, end = (at if isinstance(at, int) else at.to_datetime64() for at in (event.start, event.end))
-    inside = np.flatnonzero((times >= start) & (times <= end))
-    blamed = [blame for blame in event.diagnosis.tags if blame.name in watched]
-    if not blamed or not len(inside):
-        return list(event.diagnosis.figures)
-    margin = max(len(inside) // 2, 30)
-    around = slice(max(int(inside[0]) - margin, 0), min(int(inside[-1]) + margin + 1, len(times)))
-    figures = []
-    for place, blame in enumerate(blamed[:DRAWN_TAGS]):
-        measured = verdicts.reader.only(blame.name).read(around)[0][:, 0]
-        rows = charts.extremes(measured, 250)
-        should = expected(trained, verdicts.usable(around.start + rows, len(watched)), [one.name for one in blamed])
-        curves = {
-            "measured": (around.start + rows, measured[rows]),
-            "expected": (around.start + rows, should[:, place]),
-        }
-        figures.append(charts.tag_chart(verdicts, event, f"{blame.name}: {wording.change(blame)}", blame.unit, curves))
+def _event_figures(event: Event, curves: Mapping[str, Mapping[str, Points]], zone: tzinfo | None) -> list[Figure]:
+    figures = [
+        charts.tag_chart(event, f"{blame.name}: {wording.change(blame)}", blame.unit, curves[blame.name], zone)
+        for blame in event.diagnosis.tags
+        if blame.name in curves
+    ]
     return [*figures, *event.diagnosis.figures]
 
 

@@ -63,6 +63,8 @@ def timed_rows(grid: Grid, line: Timeline, columns: list[Column], log: Log, is_a
     filled = others[any_filled(cells, len(others))]
     if timed.any():
         check_names(grid, filled[filled < len(timed) - timed[::-1].argmax()])
+    if len(filled) and not timed[filled[-1] :].any():
+        log.loose_end = f"{grid.place(filled[-1])} has no time"
     if is_alone:
         log.tally("Dropped {count}.", len(others) - len(filled) - len(grid.dropped), "empty row")
     valued = others[np.logical_or.reduce([~np.isnan(column.numbers) for column in cells])]

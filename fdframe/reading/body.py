@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 from collections import deque
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -19,7 +19,7 @@ import pyarrow.csv
 from fdframe.errors import DataError, counted
 from fdframe.reading import heading, limits, stamps, vocabulary
 from fdframe.reading.choices import Choices, Log, quoted
-from fdframe.reading.columns import Piece, Store, split
+from fdframe.reading.columns import Grid, Piece, Store, split
 from fdframe.reading.numerals import value_of
 
 _AHEAD = 4
@@ -47,6 +47,8 @@ class Body:
     size: int = 0
     """The file's bytes, from which its rows are guessed."""
     size_read: int = 0
+    chunk: int | None = None
+    """The rows after which to hand over what has been read. None for all at once."""
     broken: list[tuple[int, int]] = field(default_factory=list)
     """Each ragged row, and its length."""
     padded: int = 0
@@ -77,7 +79,7 @@ class Body:
         wordy = {j for row in sample[:10] for j, cell in enumerate(row) if cell and not _is_plain(cell, decimal)}
         return cls(separator, decimal, fields, wordy, may_end, choices.ragged, width, Store(width))
 
-    def read(self, blocks: Iterable[bytes]) -> None:
+    def grids(self, blocks: Iterable[bytes], log: Log) -> Iterator[Grid]:
         """Parses a few blocks ahead, a thread each. Arrow's own threads would take twice the CPU for the same work."""
         ahead: deque[tuple[bytes, Future[list[Piece] | None]]] = deque()
         with ThreadPoolExecutor(min(pa.cpu_count(), _AHEAD)) as pool:
@@ -86,8 +88,21 @@ class Body:
                 if len(ahead) > _AHEAD:
                     block, parsing = ahead.popleft()
                     self._add(block, parsing.result())
-            for block, parsing in ahead:
+                    if self.chunk and self.rows >= self.chunk:
+                        yield self._hand_over(log, is_last=False)
+            while ahead:
+                block, parsing = ahead.popleft()
                 self._add(block, parsing.result())
+        yield self._hand_over(log, is_last=True)
+
+    def _hand_over(self, log: Log, is_last: bool) -> Grid:
+        dropped, store = self._settle_ragged(log), self.store
+        grid = Grid(store.columns(), first_line=self.line, spare=store.numbers, dropped=dropped, is_last=is_last)
+        self.line, self.store, self.broken = self.line + store.rows, Store(self.width), []
+        self.padded = self.blank = 0
+        if is_last:
+            pa.default_memory_pool().release_unused()
+        return grid
 
     def _solid(self, block: bytes) -> bytes:
         """Each line takes a full row of memory, so a wide table must not go on in lines that hold next to nothing."""
@@ -128,6 +143,8 @@ class Body:
                     self._check_quotes(words.dictionary)
         self.size_read, rows = self.size_read + len(block), self.rows + added
         expected = min(rows * self.size / self.size_read, self.size / self.width)
+        if self.chunk:
+            expected = self.chunk + (_AHEAD + 1) * added
         # A file that is heading far past the limit is refused before it fills the memory.
         limits.check_shape(int(expected) if expected * self.width > 1.5 * limits.CELLS else rows, self.width)
         self.store.add(pieces, added, int(1.1 * expected))
@@ -174,7 +191,7 @@ class Body:
         columns = list(zip_longest(*rows, fillvalue="")) or [("",) * len(rows)]
         return [pa.array(cells, pa.string()) for cells in columns]
 
-    def settle_ragged(self, log: Log) -> list[int]:
+    def _settle_ragged(self, log: Log) -> list[int]:
         """Nothing tells which cell a ragged row lacks. A few such rows are dropped; many are for the user to judge."""
         log.tally("Dropped {count}.", self.blank, "empty row")
         log.tally("Filled up {count} with missing cells at the end, as asked.", self.padded, "short row")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import zoneinfo
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, SupportsInt
@@ -104,6 +105,10 @@ class Log:
     how: dict[str, Any] = field(default_factory=dict)
     missing: dict[str, dict[str, int]] = field(default_factory=dict)
     """For each tag, the cells that each status word, quality code or marker made missing."""
+    doubt: str = ""
+    """Why these rows, if they are only a part of the file, might be read otherwise than within the whole."""
+    loose_end: str = ""
+    """The same, but only if more rows follow."""
     _notes: dict[str, tuple[int, str, str] | None] = field(default_factory=dict)
 
     def note(self, sentence: str) -> None:
@@ -114,6 +119,17 @@ class Log:
         if count:
             before, _, place = self._notes.get(sentence) or (0, noun, str(first))
             self._notes[sentence] = (before + int(count), noun, place)
+
+    def absorb(self, part: Log) -> None:
+        """Takes in the log of some more rows. Those have the same columns, so counts of columns do not add up."""
+        self.how |= part.how
+        for tag, words in part.missing.items():
+            self.missing[tag] = dict(Counter(self.missing.get(tag)) + Counter(words))
+        for sentence, tally in part._notes.items():
+            if tally is None:
+                self.note(sentence)
+            elif sentence not in self._notes or tally[1] not in ("tag", "name", "column"):
+                self.tally(sentence, *tally)
 
     @property
     def notes(self) -> list[str]:

@@ -103,9 +103,12 @@ class Grid:
     """The array whose rows hold the columns' numbers, if it is ours to write over."""
     dropped: list[int] = field(default_factory=list)
     """Rows that were emptied, and have had their note."""
+    first_row: int = 0
+    is_last: bool = True
+    """A long file may come as several grids."""
 
     def place(self, row: int | np.integer[Any]) -> str:
-        return f"row {row}" if self.first_line is None else f"line {self.first_line + row}"
+        return f"row {self.first_row + row}" if self.first_line is None else f"line {self.first_line + row}"
 
     def called(self, column: Column) -> str:
         return f'"{column.name[:60]}"' if column.name else f"column {self.columns.index(column) + 1}"

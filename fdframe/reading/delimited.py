@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 from typing import IO
 
-import pyarrow as pa
-import pyarrow.csv
 from charset_normalizer import from_bytes
 
 from fdframe.errors import DataError
@@ -26,7 +24,8 @@ _SAMPLE = 1 << 20
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp1252"]
 
 
-def read_text(stream: IO[bytes], choices: Choices, log: Log, is_decoded: bool = False) -> Grid:
+def read_text(stream: IO[bytes], choices: Choices, log: Log, is_decoded: bool, cells: int | None) -> Iterator[Grid]:
+    """The rows in grids of about so many ``cells``, or all in one."""
     encoding = "utf-8" if is_decoded else choices.encoding or _encoding(stream)
     log.how |= {"format": "text", "encoding": encoding}
     if not choices.encoding and not encoding.startswith("utf"):
@@ -34,7 +33,7 @@ def read_text(stream: IO[bytes], choices: Choices, log: Log, is_decoded: bool = 
     size = stream.seek(0, io.SEEK_END) // (2 if "16" in encoding else 1)
     stream.seek(0)
     try:
-        return _read(_blocks(stream, encoding), size, choices, log)
+        yield from _read(_blocks(stream, encoding), size, choices, log, cells)
     except UnicodeError:
         raise DataError(f"it is not all {encoding} text; give its encoding, like --encoding cp1252") from None
     except csv.Error as error:
@@ -106,7 +105,7 @@ def _separator(lines: list[str]) -> str:
     return max(merits, key=lambda separator: merits[separator], default=",")
 
 
-def _read(blocks: Iterator[bytes], size: int, choices: Choices, log: Log) -> Grid:
+def _read(blocks: Iterator[bytes], size: int, choices: Choices, log: Log, cells: int | None) -> Iterator[Grid]:
     first = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
     if len(first[:4096]) - len(first[:4096].translate(None, bytes([*range(9), *range(14, 26)]))) > 2:
         raise _not_text()
@@ -142,14 +141,11 @@ def _read(blocks: Iterator[bytes], size: int, choices: Choices, log: Log) -> Gri
     if decimal == ",":
         log.note("Took the comma as the decimal mark (--decimal).")
     body = Body.of(sample, top, separator, decimal or ".", choices)
-    body.line, body.size = ends[top.start] + 1, size
-    grid = Grid([], top.names is not None, body.line, decimal)
-    body.read(chain([b"".join(lines[ends[top.start] :])], blocks))
-    grid.dropped = body.settle_ragged(log)
-    grid.columns, grid.spare = body.store.columns(), body.store.numbers
-    pa.default_memory_pool().release_unused()
-    top.label(grid.columns)
-    return grid
+    body.line, body.size, body.chunk = ends[top.start] + 1, size, cells and limits.chunk_rows(cells, body.width)
+    for grid in body.grids(chain([b"".join(lines[ends[top.start] :])], blocks), log):
+        grid.headed, grid.decimal = top.names is not None, decimal
+        top.label(grid.columns)
+        yield grid
 
 
 def _is_steady(rows: list[list[str]]) -> bool:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import io
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import IO, Any, overload
 
 import numpy as np
@@ -20,6 +21,9 @@ from fdframe.reading.stamps import shown
 from fdframe.reading.tags import Tag, tag_of
 
 Source = str | os.PathLike[str] | IO[Any] | pd.DataFrame | np.ndarray[Any, Any]
+Grids = Callable[[Choices, Log, int | None], Iterator[Grid]]
+"""Reads an open source from its start, in grids of about so many cells or all in one."""
+_WORDS_NAMED = 6
 _YEARS = (-9 * 10**15, 9 * 10**15)
 
 
@@ -47,45 +51,87 @@ def read(source: Any, **options: Any) -> pd.DataFrame | list[pd.DataFrame]:
 
 def _read_one(source: Any, choices: Choices) -> pd.DataFrame:
     source = source.to_frame() if isinstance(source, pd.Series) else source
-    name = str(source.attrs.get("source", "")) if isinstance(source, pd.DataFrame) else sources.name_of(source)
-    log = Log()
+    with opened(source) as grids:
+        log = Log()
+        with naming(source):
+            frame = frame_of(next(grids(choices, log, None)), choices, log)[0]
+    frame.attrs |= account(source, log, len(frame))
+    return frame
+
+
+def _name(source: Any) -> str:
+    return str(source.attrs.get("source", "")) if isinstance(source, pd.DataFrame) else sources.name_of(source)
+
+
+@contextmanager
+def naming(source: Any) -> Iterator[None]:
+    """Puts the source's name to each error."""
+    name = _name(source)
     try:
-        grid = _grid(source, choices, log)
-        blocks = _blocks(grid, choices, log)
-        spare = grid.spare if len(blocks) == 1 and log.how["layout"] == "wide" and not choices.step else None
-        del grid
-        frame, units = _frame(blocks, spare, choices, log)
+        yield
     except DataError as error:
         path = source if isinstance(source, str | os.PathLike) and source != "-" else name
         raise DataError(f"cannot read {path or 'the data'}: {error}") from None
     except MemoryError:
         raise DataError(f"{name or 'the data'} does not fit in memory; export fewer tags or a shorter period") from None
-    if log.missing:
-        words = sum(map(Counter, log.missing.values()), Counter[str]())
-        log.note(
-            f"Took {counted(words.total(), 'cell')} as missing in {listing(log.missing, 5)}: "
+
+
+def account(source: Any, log: Log, rows: int) -> dict[Any, Any]:
+    """The ``attrs`` that tell how it was read."""
+    missing, notes = {}, log.notes
+    for tag, counts in log.missing.items():
+        named = dict(Counter(counts).most_common(_WORDS_NAMED))
+        others = sum(counts.values()) - sum(named.values())
+        missing[tag] = named | ({"other words": others} if others else {})
+    if missing:
+        words = sum(map(Counter, missing.values()), Counter[str]())
+        notes.append(
+            f"Took {counted(words.total(), 'cell')} as missing in {listing(missing, 5)}: "
             f"{listing((f'{word} ({count:,})' for word, count in words.most_common()), 5)}."
         )
-    how = log.how | {"rows": len(frame)}
-    frame.attrs = {"source": name, "units": units, "notes": log.notes, "how": how, "missing": log.missing}
-    return frame
+    return {"source": _name(source), "notes": notes, "how": log.how | {"rows": rows}, "missing": missing}
 
 
-def _grid(source: Any, choices: Choices, log: Log) -> Grid:
-    if isinstance(source, pd.DataFrame):
-        return frames.read_frame(source, choices, log)
-    if isinstance(source, np.ndarray):
-        return frames.read_array(source, choices, log)
-    if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
-        raise DataError(f"it is of type {type(source).__name__}; give a path, an open file, a DataFrame or an array")
-    with sources.opened(source, log) as (kind, stream):
+@contextmanager
+def opened(source: Any) -> Iterator[Grids]:
+    unpacking = Log()
+
+    def grids(choices: Choices, log: Log, cells: int | None) -> Iterator[Grid]:
+        log.absorb(unpacking)
+        if isinstance(source, pd.DataFrame):
+            return iter([frames.read_frame(source, choices, log)])
+        if isinstance(source, np.ndarray):
+            return iter([frames.read_array(source, choices, log)])
+        stream.seek(0)
         if kind == "workbook":
             from fdframe.reading.workbook import read_workbook
 
-            return read_workbook(stream, choices, log)
+            return iter([read_workbook(stream, choices, log)])
         if kind == "parquet":
-            return frames.read_parquet(stream, choices, log)
-        return delimited.read_text(stream, choices, log, is_decoded=isinstance(source, io.TextIOBase))
+            return frames.read_parquet(stream, choices, log, cells)
+        return delimited.read_text(stream, choices, log, isinstance(source, io.TextIOBase), cells)
+
+    with ExitStack() as stack:
+        with naming(source):
+            if isinstance(source, pd.DataFrame | np.ndarray):
+                pass
+            elif isinstance(source, str | os.PathLike) or hasattr(source, "read"):
+                kind, stream = stack.enter_context(sources.opened(source, unpacking))
+            else:
+                what = type(source).__name__
+                raise DataError(f"it is of type {what}; give a path, an open file, a DataFrame or an array")
+        yield grids
+
+
+def frame_of(grid: Grid, choices: Choices, log: Log) -> tuple[pd.DataFrame, list[str]]:
+    """The table, and the names of the columns that might have been its tags. This uses up the grid."""
+    blocks = _blocks(grid, choices, log)
+    spare = grid.spare if len(blocks) == 1 and log.how["layout"] == "wide" and not choices.step else None
+    grid.columns, grid.spare = [], None
+    candidates = [column.name for block in blocks for column in block.columns]
+    frame, units = _frame(blocks, spare, choices, log)
+    frame.attrs = {"units": units}
+    return frame, candidates
 
 
 def _blocks(grid: Grid, choices: Choices, log: Log) -> list[Block]:

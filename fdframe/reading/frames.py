@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from typing import IO, Any
 
 import numpy as np
@@ -16,23 +17,31 @@ from fdframe.reading.choices import Choices, Log
 from fdframe.reading.columns import Column, Grid, of_objects, of_text
 
 
-def read_parquet(stream: IO[bytes], choices: Choices, log: Log) -> Grid:
+def read_parquet(stream: IO[bytes], choices: Choices, log: Log, cells: int | None) -> Iterator[Grid]:
+    """The rows in grids of about so many ``cells``, or all in one."""
     import pyarrow.parquet
 
     try:
-        file = pyarrow.parquet.ParquetFile(stream)
-        about = file.metadata
-        limits.check_shape(about.num_rows, about.num_columns)
+        file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 16 if cells else 0, pre_buffer=False)
+        about, done = file.metadata, 0
+        count = about.num_rows // limits.chunk_rows(cells, about.num_columns) if cells else 0
+        rows = -(-about.num_rows // max(count, 1))
+        limits.check_shape(rows, about.num_columns)
         limits.check_bytes(sum(about.row_group(k).total_byte_size for k in range(about.num_row_groups)))
-        frame = file.read().to_pandas(split_blocks=True, self_destruct=True)
-        # pandas keeps a frame's attrs, and so its units, in the file's own metadata.
-        if stored := (about.metadata or {}).get(b"PANDAS_ATTRS"):
-            frame.attrs = json.loads(stored)
+        for table in file.iter_batches(rows) if count > 1 else [file.read()]:
+            frame = table.to_pandas(split_blocks=True, self_destruct=count < 2)
+            # pandas keeps a frame's attrs, and so its units, in the file's own metadata.
+            if stored := (about.metadata or {}).get(b"PANDAS_ATTRS"):
+                frame.attrs = json.loads(stored)
+            grid = read_frame(frame, choices, log)
+            grid.first_row, done = done, done + len(frame)
+            grid.is_last, log.how["format"] = done == about.num_rows, "Parquet"
+            del frame, table
+            yield grid
+    except DataError:
+        raise
     except (pa.ArrowException, OSError, ValueError) as error:
         raise DataError(f"the Parquet file cannot be opened ({error}); copy or export it again") from None
-    grid = read_frame(frame, choices, log)
-    log.how["format"] = "Parquet"
-    return grid
 
 
 def read_array(array: Any, choices: Choices, log: Log) -> Grid:

@@ -14,8 +14,16 @@ PACKING = 200
 """Past ``FREELY_PACKED`` bytes, a file may unpack to this many times its size. Plant data reaches 3 to 30."""
 FREELY_PACKED = 256 << 20
 
+CHUNK_CELLS = 10_000_000
+"""How much of a long file ``monitor`` holds at once."""
+
 BAD_VALUE = 3.4e38
 """Historians mark a bad value with the largest float32. Anything of that size is a missing cell."""
+
+
+def chunk_rows(cells: int, columns: int) -> int:
+    """A row's time and verdict take as much room as some twenty cells."""
+    return max(cells // (columns + 20), 1)
 
 
 def check_bytes(size: int, packed: int | None = None, most: int | None = None) -> None:

@@ -78,6 +78,8 @@ def respell(column: Column, grid: Grid, log: Log) -> None:
     own = grid.decimal
     if own is None or any(value_of(word, own) is None for word in spelt):
         own = decimal_mark([spelt], None) or "."
+        if any(value_of(word, ".") != value_of(word, ",") for word in spelt):
+            log.doubt = f"the decimal mark of {grid.called(column)} is not plain from its first rows (--decimal)"
     values = np.array([value_of(word, own) for word in words], float)
     found = column.by_word(values, np.nan)
     rows = np.flatnonzero(~np.isnan(found))

@@ -21,6 +21,7 @@ def in_order(block: Block, choices: Choices, log: Log) -> Block:
     if np.count_nonzero(pauses < 0) > np.count_nonzero(pauses > 0):
         block = block.take(slice(None, None, -1))
         log.note("Turned the rows round, as the newest came first.")
+        log.doubt = "the newest rows come first"
     times = block.times
     assert times is not None
     if choices.timezone:
@@ -58,6 +59,8 @@ def _with_both_hours(times: Ints, log: Log) -> Ints:
         at = pd.Timestamp(start, unit="us")
         if at.hour in (23, 0, 1, 2, 3) and at.month in (2, 3, 4, 9, 10, 11):
             times = times.copy()
+            if rows.start == 0 or rows.stop == len(times):
+                log.doubt = "its clock goes through an hour twice"
             times[again : rows.stop] += HOUR
             times[rows] = start + (times[rows] - start) // 2
             log.note(
@@ -109,6 +112,7 @@ def without_repeats(block: Block, how: str | None, log: Log) -> Block:
             again.sum(),
             first=shown(block.times[again.argmax()]),
         )
+        log.doubt = "some rows share a time (--repeats)"
         block = replace(block, times=_spread(block.times, again))
     return block
 

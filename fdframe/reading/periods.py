@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -56,6 +56,21 @@ def within(span: Span, frames: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
         return list(frames)
     inside = span.rows_of([Sheet.of(frame) for frame in frames])
     return [frame[rows] for frame, rows in zip(frames, inside, strict=True) if rows.any()]
+
+
+def chunks_within(span: Span, chunks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """As ``within``, for one table that comes in chunks."""
+    if span == Span():
+        yield from chunks
+        return
+    ends, is_found = list[pd.DataFrame](), False
+    for chunk in chunks:
+        ends.append(chunk.iloc[[0, -1], :0])
+        if (rows := span.covers(Sheet.of(chunk))).any():
+            is_found = True
+            yield chunk[rows]
+    if not is_found:
+        span.rows_of([Sheet.of(pd.concat([ends[0], ends[-1]]).sort_index())])
 
 
 def outside(spans: Sequence[Span], sheets: Sequence[Sheet]) -> list[Bools]:

@@ -17,7 +17,6 @@ from fdframe.reading.numerals import decimal_mark, is_number, value_of
 MOST_STATES = 100
 MARKERS = (-999.25, -9999.0, -32768.0, -99999.0, -999999.0)
 """Loggers write these for no value. One counts as that only where no real value comes near it."""
-_WORDS_NAMED = 6
 
 
 class Tag(NamedTuple):
@@ -50,9 +49,7 @@ def tag_of(column: Column, choices: Choices, log: Log) -> Tag | None:
     if tag.states is None:
         tag = tag._replace(values=_without_markers(tag.values, choices.missing, missing))
     if missing:
-        named = dict(missing.most_common(_WORDS_NAMED))
-        others = missing.total() - sum(named.values())
-        log.missing[tag.name] = named | ({"other words": others} if others else {})
+        log.missing[tag.name] = dict(missing)
     return tag
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fdframe
-from fdframe.output.charts import extremes
+from fdframe.output.outline import extremes
 from tests.support import biased, plant
 
 HOSTILE = [

@@ -44,6 +44,8 @@ class Context:
     """Tell the user something. Notes are printed by ``fit``, kept in the model and shown in reports."""
     warn: Callable[[str], None] = _ignore
     """A note that bears on every result of the model, so ``monitor`` repeats it and its report leads with it."""
+    upset: Callable[[Table], None] = _ignore
+    """Hand over training rows that are no normal operation, so that blame does not learn them as normal either."""
     progress: Progress = _ignore
     is_trial: bool = False
     """True in a fit that will be thrown away: a calibration fold, or one step of a search."""
@@ -55,7 +57,7 @@ class Context:
 
     def trial(self, share: float = 1.0) -> Context:
         """The context for a fit that will be thrown away, whose notes and progress nobody wants."""
-        return attrs.evolve(self, note=_ignore, warn=_ignore, progress=_ignore, is_trial=True, share=self.share * share)
+        return attrs.evolve(self, note=_ignore, warn=_ignore, upset=_ignore, progress=_ignore, is_trial=True, share=self.share * share)
 
     def each(self, doing: str, items: Sequence[Item]) -> Iterator[Item]:
         """Go through ``items`` and report progress."""

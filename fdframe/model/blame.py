@@ -49,8 +49,8 @@ def _satisfy_detector(trained: Trained, rows: Table, chosen: list[int], suspicio
 
     This finds what one Gaussian cannot see, such as a broken curve or a change in dynamics, for any detector.
     """
-    middle = max((len(rows) - TRIAL_ROWS) // 2, 0)
-    rows = rows.take(slice(middle, middle + TRIAL_ROWS))
+    places, half = np.arange(len(rows)), TRIAL_ROWS // 2
+    rows = rows.take((places < half) | (np.abs(places - max(len(rows) // 2, 3 * half // 2) + 0.5) < half // 2))
 
     def excess(sets: list[list[int]]) -> Floats:
         """Sets x rows: the logarithm of the score, where it is over 1, with each set of tags put right."""

@@ -48,7 +48,8 @@ class Selection:
 def train(name: str, recipe: Recipe, runs: Sequence[Sheet], selection: Selection, context: Context) -> Trained:
     notes: list[str] = []
     warnings: list[str] = []
-    context = attrs.evolve(context, note=notes.append, warn=warnings.append)
+    upsets: list[Table] = []
+    context = attrs.evolve(context, note=notes.append, warn=warnings.append, upset=upsets.append)
     context.progress("Fitting", 0, 1)
     clock = Clock.fit([run.times for run in runs], recipe.gap)
     columns, left_out, data = _gather(recipe, runs, selection, clock, context)
@@ -66,6 +67,8 @@ def train(name: str, recipe: Recipe, runs: Sequence[Sheet], selection: Selection
 
     fitted = recipe.fit(data, context)
     pipeline = fitted.fitted if isinstance(fitted, HeldOut) else fitted
+    if upsets and len(calm := _without(upsets, data)) >= FEWEST_ROWS:
+        data, relations = calm, Relations.fit(calm.values)
     parts: dict[str, bool] = {}
     if pipeline.detector is not None:
         _check_that_it_alarms(pipeline, relations, data, context)
@@ -191,6 +194,14 @@ def _complete(data: Table, inventory: Inventory, context: Context) -> tuple[Tabl
     tags = listing(data.tags[j] for j in np.flatnonzero(missing.any(axis=0)))
     context.note(f"Filled {counted(int(missing.sum()), 'missing cell')} from the other tags, in {tags}.")
     return attrs.evolve(data, values=relations.fill(data.values, missing), filled=missing), relations
+
+
+def _without(upsets: Sequence[Table], data: Table) -> Table:
+    keep = np.ones(len(data), bool)
+    for upset in upsets:
+        for run in np.unique(upset.runs if upset.runs is not None else []):
+            keep &= ~((data.runs == run) & np.isin(data.times, upset.times[upset.runs == run]))
+    return data.take(keep) if varying(data.values[keep]).all() else data
 
 
 def _check_rows(rows: int, lead: str) -> None:

@@ -138,8 +138,11 @@ def blame(
 ) -> list[Blame]:
     """The ``chosen`` tags of ``rows`` as findings, best first. ``scale`` is the plant units in one unit of x."""
     moves, found = _moves(matrix, pulls, chosen), []
-    for place, (tag, gain) in enumerate(zip(chosen, gains(matrix, pulls, chosen)[1:], strict=True)):
-        as_good = (gain > 0) & (gain >= gain[tag] - min(0.2 * thresholds[tag], 0.1 * gain[tag]))
+    beside, *instead = gains(matrix, pulls, chosen)
+    for place, (tag, gain) in enumerate(zip(chosen, instead, strict=True)):
+        # Another tag is alike if it does as well in this one's place, and adds next to nothing beside it.
+        as_good = (gain > 0) & (np.abs(gain - gain[tag]) <= min(0.2 * thresholds[tag], 0.1 * gain[tag]))
+        as_good &= beside <= 0.2 * gain
         alike = tuple(rows.tags[other] for other in np.flatnonzero(as_good) if other != tag)
         deviation = moves[:, place] * scale[tag]
         change, amplitude = describe(deviation, rows.values[:, tag] - deviation)

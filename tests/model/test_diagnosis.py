@@ -1,8 +1,10 @@
+import attrs
 import numpy as np
 import pytest
 
 import fdframe
 from benchmarks import diagnosis, tennessee
+from fdframe.plugin import Score, provides
 from tests.support import assert_one_scoring_path, biased, plant
 
 RECIPES = ["default", "mahalanobis", "pca", "dpca", {"features": "standardize", "detector": "pca", "isolation": "rbc"}]
@@ -121,3 +123,19 @@ def test_an_on_off_tag_does_not_spread_the_blame(recipe):
 @pytest.mark.parametrize("size", [1e6, 1e20, 1e35])
 def test_a_vast_fault_is_still_one_tag(model, size):
     assert [tag.name for tag in model.diagnose(biased(plant(30, 12, seed=1), 0, 30, t4=size)).tags] == ["t4"]
+
+
+def test_an_upset_that_a_detector_hands_over_is_not_learnt_as_normal():
+    @attrs.frozen
+    class Wary:
+        def fit(self, data, context):
+            context.upset(data.take(slice(500, 700)))
+            return self
+
+        def score(self, table):
+            return Score(np.abs(table.values[:, 0] - 200))
+
+    recipe, normal = {"detector": "wary", "calibration": "none"}, biased(plant(2000), 500, 700, t3=5.0)
+    model = fdframe.fit(recipe, [normal, plant(1000, seed=1)], plugins=[provides("detector", "wary")(Wary)])
+    assert model.trained.record.rows == 2800
+    assert model.diagnose(normal[500:700]).tags[0].amplitude == pytest.approx(5, rel=0.05)

@@ -15,8 +15,11 @@ if TYPE_CHECKING:
     from fdframe.contract.findings import Diagnosis
     from fdframe.output.events import Event
     from fdframe.reading import read
+    from fdframe.studies.comparison import compare
+    from fdframe.studies.findings import Comparison
 
 __all__ = [
+    "Comparison",
     "DataError",
     "Diagnosis",
     "Event",
@@ -28,12 +31,15 @@ __all__ = [
     "RecipeError",
     "Result",
     "Stream",
+    "compare",
     "fit",
     "load",
     "read",
 ]
 
 _HOMES = {
+    "Comparison": "studies.findings",
+    "compare": "studies.comparison",
     "Diagnosis": "contract.findings",
     "Event": "output.events",
     "Model": "api.model",

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fdframe.cli import catalogue, fitting, inspecting, monitoring, watching
+from fdframe.cli import catalogue, comparing, fitting, inspecting, monitoring, watching
 from fdframe.cli.terminal import printable
 from fdframe.errors import FdframeError, PluginError
 
@@ -38,6 +38,8 @@ for _command in (
     fitting.learn,
     fitting.cluster,
     fitting.show,
+    comparing.compare,
+    comparing.studies,
     catalogue.recipes,
     catalogue.plugins,
     catalogue.schema,

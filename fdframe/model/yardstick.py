@@ -19,7 +19,7 @@ WIDTHS = (1, 2, 4, 8, 16, 32, 64)
 SAMPLE_ROWS, STRETCH = 3072, 256
 """A long table is sampled in evenly spaced stretches, down to so many rows, or eight for each tag."""
 FOLDS = 5
-DOUBT = 0.01
+DOUBT = 0.02
 """The share of normal windows in which some tag may pass each of its thresholds."""
 LEAST_SWING = 3.0
 """A tag's variance must grow at least so many times before it is blamed for that."""
@@ -119,7 +119,7 @@ def _swing_gains(pulls: Floats, count: int) -> list[Floats]:
 def _thresholds(gains: Floats, least: float) -> Floats:
     """From windows x tags: each tag's usual gain, times what the largest of all tags seldom passes."""
     usual = np.maximum(gains.mean(axis=0), 1.0)
-    return np.asarray(usual * max(float(np.quantile((gains / usual).max(axis=1), 1 - 2 * DOUBT)), least))
+    return np.asarray(usual * max(float(np.quantile((gains / usual).max(axis=1), 1 - DOUBT)), least))
 
 
 def _at(by_width: Floats, rows: int) -> Floats:

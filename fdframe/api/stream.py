@@ -20,7 +20,7 @@ from fdframe.contract.table import Floats
 from fdframe.errors import DataError, listing
 from fdframe.model import scoring
 from fdframe.model.alarm import AlarmState
-from fdframe.model.clock import SAME_STEP, ClockState, is_timed, spoken
+from fdframe.model.clock import ClockState, is_timed, spoken
 from fdframe.model.trained import Trained
 from fdframe.output.events import Event, EventLog, Notice
 from fdframe.reading.sheet import Data, Reader, Sheet
@@ -51,7 +51,8 @@ class Stream:
         self._state = scoring.State.start(trained)
         self._log = EventLog(trained)
         self._ended: deque[Event] = deque(maxlen=KEPT_EVENTS)
-        self._rows = self._off_step = 0
+        self._rows, self._units = 0, dict[Any, Any]()
+        self._pauses: list[int] | None = None if trained.clock.any_step else []
         self._timed: bool | None = None
 
     @property
@@ -77,11 +78,12 @@ class Stream:
         sheet = Sheet.of(rows, self._trained.inventory.columns, self._rows)
         return frame_of(self._advance(reader_for(self._trained, sheet, [], self._ignore))[0], sheet.index)
 
-    def judge(self, reader: Reader) -> tuple[scoring.Verdicts, list[Notice]]:
+    def judge(self, reader: Reader, events: bool = True) -> tuple[scoring.Verdicts, list[Notice]]:
         """For a watch, which has checked these rows' times and keeps no past events: the verdicts and the news."""
         news: list[Notice] = []
         verdicts, self._state = scoring.advance(self._trained, reader, self._state, self._ignore)
-        self._log.advance(verdicts, news=news)
+        if events:
+            self._log.advance(verdicts, news=news)
         self._rows += len(reader.times)
         order = ("closed", "opened", "diagnosed")
         return verdicts, sorted(news, key=lambda one: (one.row, one.event.id, order.index(one.what)))
@@ -114,34 +116,42 @@ class Stream:
         timed = is_timed(reader.times) if len(reader.times) else self._timed
         if self._timed not in (None, timed):
             raise DataError("some rows of this stream have a time and some have none; give every row one, or no row")
-        off_step = self._count_off_step(reader) if timed and len(reader.times) else self._off_step
+        is_unsure = self._pauses is not None and timed and len(reader.times)
+        pauses = self._first_pauses(reader) if is_unsure else self._pauses
         verdicts, state = scoring.advance(self._trained, reader, self._state, self._ignore)
         ended = self._log.advance(verdicts)
-        self._state, self._timed, self._off_step = state, timed, off_step
+        self._state, self._timed, self._pauses = state, timed, pauses
         self._rows += len(reader.times)
         self._ended.extend(ended)
         return verdicts, ended
 
-    def _count_off_step(self, reader: Reader) -> int:
-        """A recipe that looks at past rows is wrong at another step, and a stream cannot resample unseen rows."""
-        clock, last = self._trained.clock, self._state.clock.time
-        if clock.any_step or clock.step is None:
-            return 0
-        ticks = reader.times.view(np.int64)
-        pauses = np.diff(ticks, prepend=ticks[0] - clock.step if last is None else last)
-        on_step = np.flatnonzero((pauses * SAME_STEP >= clock.step) & (pauses <= clock.step * SAME_STEP))
-        count = len(pauses) - 1 - int(on_step[-1]) if len(on_step) else self._off_step + len(pauses)
-        if count >= ROWS_TO_TELL_STEP:
+    def _first_pauses(self, reader: Reader) -> list[int] | None:
+        """A recipe that looks at past rows is wrong at another step. That is judged once, from the first pauses."""
+        clock, last, ticks = self._trained.clock, self._state.clock.time, reader.times.view(np.int64)
+        steps = np.diff(ticks, prepend=ticks[0] if last is None else last)
+        pauses = [*(self._pauses or ()), *steps[steps > 0][:ROWS_TO_TELL_STEP].tolist()][:ROWS_TO_TELL_STEP]
+        if len(pauses) < ROWS_TO_TELL_STEP:
+            return pauses
+        if not clock.keeps_step(step := int(np.median(pauses))):
             raise DataError(
-                f"the stream has a row every {spoken(abs(int(np.median(pauses))))}, and the model was trained on one "
-                f"every {spoken(clock.step)}. The recipe looks at past rows, so start a stream at the model's step"
+                f"the stream has a row every {spoken(step)}, and the model was trained on one every "
+                f"{spoken(clock.step or 0)}. The recipe looks at past rows, so start a stream at the model's step"
             )
-        return count
+        return None
+
+    def _check_units(self, row: pd.Series[Any]) -> None:
+        """As ``feed`` does, but only until a row with these units has passed."""
+        if (units := row.attrs.get("units")) and units != self._units:
+            frame = row.to_frame().T.reset_index(drop=True)
+            frame.attrs = {"units": units}
+            reader_for(self._trained, Sheet.of(frame), [], self._ignore)
+            self._units = dict(units)
 
     def _values(self, row: Any) -> Floats:
         """The row as the model's inputs."""
         inventory = self._trained.inventory
         if isinstance(row, pd.Series):
+            self._check_units(row)
             row = dict(zip(row.index.tolist(), row.tolist(), strict=True))
         if isinstance(row, np.ndarray) or not isinstance(row, Mapping):
             row = row.ravel() if isinstance(row, np.ndarray) else np.array(row, object).ravel()

@@ -155,9 +155,10 @@ def test_a_counter_called_time_can_be_passed_over(cli, model, model_file):
     assert_as_monitor(lines, model, DATA.reset_index(drop=True))
 
 
-def test_a_finer_feed_is_thinned_as_monitor_does_it(cli, model, model_file):
-    data = DATA.iloc[np.arange(900) // 3].set_axis(pd.date_range("2026-01-01", periods=900, freq="20s"))
-    assert_as_monitor(parsed(cli("watch", model_file, input=data.to_csv()).stdout), model, data)
+def test_a_finer_feed_is_interleaved_as_monitor_does_it(cli, model, model_file):
+    data = faulty(900).set_axis(pd.date_range("2026-01-01", periods=900, freq="20s"))
+    texts = [cli("watch", model_file, "--state", "state", input=data.iloc[:stop].to_csv()).stdout for stop in (62, 900)]
+    assert_as_monitor(parsed("".join(texts)), model, data)
 
 
 def test_a_feed_too_coarse_for_the_lags_is_unknown(cli, model_file):

@@ -81,7 +81,10 @@ def _fault_map(result: Comparison, standing: Standing, recipes: list[str]) -> It
         "z": np.round(100 * table.loc[names, faults[:MOST_FAULTS]].to_numpy(), 1),
         "colorscale": [[0, "#fdf3ee"], [0.5, "#9ec3e6"], [1, "#17497f"]],
         "colorbar": {"thickness": 10},
-        "zmin": 0, "zmax": 100, "xgap": 1, "ygap": 1,
+        "zmin": 0,
+        "zmax": 100,
+        "xgap": 1,
+        "ygap": 1,
         **({"texttemplate": "%{z:.0f}"} if len(faults) <= 36 else {}),
     }
     layout = {"xaxis": {"type": "category"}, "yaxis": {"type": "category", "autorange": "reversed"}}
@@ -97,7 +100,7 @@ def _grids(result: Comparison, standing: Standing) -> Iterator[Figure]:
         for path, value in variant.point.items():
             if len(variant.point) == 1 and isinstance(value, int | float) and variant.name in standing.recipes:
                 families.setdefault((variant.family, path), {})[value] = variant.name
-    shown = [name for name in ("detection", "false_alarms", "errors") if name in standing.metrics]
+    shown: list[str] = [name for name in standing.metrics if name in ("detection", "false_alarms", "errors")]
     shown = shown or ([standing.lead] if standing.lead else [])
     for (family, path), recipes in families.items():
         traces = []

@@ -76,7 +76,7 @@ def measure(job: Job, plugins: list[object]) -> Iterator[Outcome]:
                 if "detection" in cell.tasks:
                     scores = _scores(model, cell.case)
                 if "clustering" in cell.tasks and cell.case.labels is not None:
-                    ratios |= cluster_metrics(model.assign(cell.case.test).to_numpy(), np.asarray(cell.case.labels))
+                    ratios |= cluster_metrics(np.asarray(model.assign(cell.case.test)), np.asarray(cell.case.labels))
                 if "diagnosis" in cell.tasks:
                     ratios |= _diagnosed(model, cell.case, job.diagnosed_rows)
             if "structure" in cell.tasks:

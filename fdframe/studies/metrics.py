@@ -89,8 +89,8 @@ def detection_metrics(scores: Floats, truth: Truth, consecutive: int) -> dict[st
     """Row by row: finding a fault once earns none of its other rows. A row without a score is not an exceedance."""
     over = scores > 1
     caught = over & truth.faulty
-    hits, false = np.count_nonzero(caught), np.count_nonzero(over & truth.normal)
-    faulty, normal = np.count_nonzero(truth.faulty), np.count_nonzero(truth.normal)
+    hits, false = int(caught.sum()), int((over & truth.normal).sum())
+    faulty, normal = int(truth.faulty.sum()), int(truth.normal.sum())
     firsts = [first_run(caught[start:stop], consecutive) for _, start, stop in truth.spans]
     delays = [first for first in firsts if first is not None]
     return {
@@ -100,7 +100,7 @@ def detection_metrics(scores: Floats, truth: Truth, consecutive: int) -> dict[st
         "errors": (false + faulty - hits, faulty + normal),
         "delay": (sum(delays), len(delays)),
         "events_found": (len(delays), len(firsts)),
-        "unjudged": (np.count_nonzero(np.isnan(scores) & (truth.faulty | truth.normal)), faulty + normal),
+        "unjudged": (int(np.isnan(scores[truth.faulty | truth.normal]).sum()), faulty + normal),
     }
 
 

@@ -44,7 +44,7 @@ def on_cluster(jobs: Sequence[Job], plugins: bytes, address: str) -> Done:
         client = distributed.Client(address, set_as_default=False, timeout=PATIENCE // 3)
     except (OSError, ValueError) as error:
         raise FdframeError(f"cannot reach a Dask scheduler at {address} ({error}); start one, or correct it") from None
-    run, waiting, under_way = secrets.token_hex(8), iter(jobs), {}
+    run, waiting, under_way = secrets.token_hex(8), iter(jobs), dict[str, Job]()
     with client:
         try:
             client.wait_for_workers(1, timeout=PATIENCE)

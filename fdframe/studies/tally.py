@@ -122,7 +122,7 @@ def summarised(values: pd.DataFrame, failures: pd.DataFrame) -> tuple[pd.DataFra
         np.add.at(wholes, (rows, columns), group["whole"].to_numpy())
         if metric.title == "F1" and parts.sum() == 0:
             continue  # There is no fault to find.
-        kept = wholes.any(axis=1)
+        kept = np.flatnonzero(wholes.any(axis=1))
         names, parts, wholes = (
             list(recipes[kept]),
             parts[kept][:, wholes.any(axis=0)],

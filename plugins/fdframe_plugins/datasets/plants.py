@@ -21,7 +21,7 @@ CRACKER_FAULTS = {
     "condEff_decrease": (18, 27, 34),
     "Fhn_sensorDrift": (36,),
 }
-"""Each fault's file, and the signals that its author plots for it, counted from 0 with the minute left out."""
+"""Each fault's file, and the columns that its author plots for it. Column 0 is the minute."""
 CRACKER_LAST_ROWS = 200
 WINDOW_STEP = 1000
 
@@ -154,11 +154,11 @@ class Batadal:
 
 
 def cracker_run(name: str) -> DataFrame:
-    """One run, such as ``NOC_stableFeedFlow``. Its signals are named ``s0`` to ``s45``."""
+    """One run, such as ``NOC_stableFeedFlow``. Its signals are named by their columns, ``s1`` to ``s46``."""
     import pandas as pd
 
     rows = pd.read_csv(fetch(f"fccu/{name}_outputs.csv")[0], header=None).iloc[:, 1:]
-    return rows.set_axis([f"s{j}" for j in range(rows.shape[1])], axis=1)
+    return rows.set_axis([f"s{j}" for j in rows.columns], axis=1)
 
 
 @attrs.frozen

@@ -27,7 +27,7 @@ stated:
     dataset: long training
     case: fault 21
     metric: delay
-    remark: It does not reproduce row for row. The delay moves with ICA's seed, and false alarms shorten it.
+    remark: Only OCSVM's reproduces. The others move with ICA's seed, and DIC's many false alarms cut its delay short.
   - {what: Detection of the nine harder faults, paper: DIC is best, recipe: *three, dataset: nine harder faults, metric: detection}
   - {what: The false alarms that this takes, paper: not stated, recipe: *three, dataset: nine harder faults, metric: false_alarms}
   - {what: "Detection of fault 3, which is like 9 and 15", paper: all fail, recipe: *three, dataset: long training,

@@ -27,10 +27,11 @@ metrics: [wrong_edges, root_cause, fit_seconds]
 diagnosed_rows: 1
 stated:
   - {what: Wrong edges on Asia, paper: "IHC has the fewest, then SHC, MI&HC and HC",
-     recipe: &four [ihc-bn-paper, SHC, MI&HC, HC], dataset: asia, metric: wrong_edges}
+     recipe: &four [ihc-bn-paper, SHC, MI&HC, HC], dataset: asia, metric: wrong_edges,
+     remark: IHC's lead is slight. The order of the others does not reproduce.}
   - {what: Wrong edges on Car, paper: the same order, recipe: *four, dataset: car, metric: wrong_edges}
   - {what: Time on Asia, paper: IHC is the fastest, recipe: *four, dataset: asia, metric: fit_seconds,
-     remark: "Too short to rank: loading the compiled code weighs more than the search."}
+     remark: "It does not reproduce: IHC's tests cost more than they save."}
   - {what: "Wrong edges on Alarm, in causal order", paper: "3: two missing and one reversed", recipe: ihc-bn-paper,
      dataset: alarm in causal order, metric: wrong_edges}
   - {what: "Wrong edges on Alarm, shuffled", paper: the same, recipe: [ihc-bn-paper, ihc-bn], dataset: alarm,

@@ -81,3 +81,9 @@ def test_networks_read_as_pyagrum_reads_them(name, public_data, tmp_path):
         order = theirs.cpt(node).names[::-1]
         axes = [order.index(one) for one in (*ours.parents[node], node)]
         np.testing.assert_allclose(table, theirs.cpt(node).toarray().transpose(axes), atol=1e-6)
+
+
+def test_the_crackers_drifting_sensor_is_the_tag_that_moves():
+    case = trials("cracker")[-1].case
+    moved = (case.test[-200:].mean() - case.training.mean()).abs() / case.training.std()
+    assert moved[case.faults[0].tags[0]] > 3

@@ -13,7 +13,6 @@ from fdframe.model.yardstick import Yardstick
 from fdframe.numerics.relations import Relations
 
 FEWEST_ROWS = 10
-MOST_ROWS = 2_000
 MOST_EXAMPLES = 1_000
 RANK = 12
 """A signature keeps so many of the directions in which the rows have spread."""

@@ -15,7 +15,6 @@ import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.decomposition import PCA, FastICA, KernelPCA
-from sklearn.ensemble import IsolationForest
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import StandardScaler
@@ -25,7 +24,7 @@ Scorer = Callable[[pd.DataFrame], object]
 Peer = Callable[[pd.DataFrame], Scorer | None]
 
 MODES = 3
-KERNEL_ROWS, SVM_ROWS = 2_000, 10_000
+KERNEL_ROWS, SVM_ROWS = 2_000, 20_000
 """fdframe builds its kernel models from at most so many rows, so their peers get no more."""
 
 
@@ -137,10 +136,9 @@ PEERS: dict[str, dict[str, Peer]] = {
     "ca-s-paper": {"scikit-fuzzy": _scaled(_cmeans)},
     "ihc-bn": {"pyAgrum": _greedy_network},
     "kmeans": {"scikit-learn": _estimator(partial(KMeans, MODES, n_init=5, random_state=0), "predict")},
-    "isolation-forest": {"scikit-learn": _estimator(partial(IsolationForest, random_state=0))},
     "lof": {"scikit-learn": _estimator(partial(LocalOutlierFactor, novelty=True))},
     "pyod-knn": {"PyOD": _pyod("knn", "KNN")},
     "pyod-mcd": {"PyOD": _pyod("mcd", "MCD", random_state=0)},
 }
-BRIDGED = {"kmeans", "isolation-forest", "lof", "pyod-knn", "pyod-mcd"}
+BRIDGED = {"kmeans", "lof", "pyod-knn", "pyod-mcd"}
 """These are fitted by their peer itself, so their ratio shows what the framework adds."""

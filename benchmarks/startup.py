@@ -24,7 +24,7 @@ import fdframe_recipes
 from benchmarks.processes import COMMAND, run
 from benchmarks.timing import race
 
-COMPILED = ("default", "mi-block-pca", "per-mode", "ihc-bn", "isolation-forest", "lof")
+COMPILED = ("default", "mi-block-pca", "per-mode", "ihc-bn", "lof")
 """Between them, these recipes use every module of compiled loops."""
 
 

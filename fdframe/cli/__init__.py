@@ -1,5 +1,7 @@
 """The command line. Commands import the library when they run, so that ``--help`` loads no numpy."""
 
+import atexit
+import gc
 import sys
 from typing import Any
 
@@ -26,6 +28,9 @@ class _Commands(click.Group):
 @click.version_option(package_name="fdframe")
 def main() -> None:
     """Find faults in plant data, and say what caused them. Start with: fdframe demo"""
+    # Libraries load half a million lasting objects. Searching those for garbage took a fifth of a short run.
+    gc.set_threshold(20_000, 50, 50)
+    atexit.register(gc.freeze)
 
 
 for _command in (

@@ -160,10 +160,11 @@ class Body:
             return None
         names = [str(j) for j in range(self.fields)]
         types = {name: pa.string() if wordy is None or j in wordy else pa.float64() for j, name in enumerate(names)}
+        at_once = max(limits.LINE_BYTES, 10_000 * self.fields)  # Smaller pieces stay in the processor's cache.
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(block),
-                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 1),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=at_once),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.separator, newlines_in_values=b'"' in block, ignore_empty_lines=False
                 ),

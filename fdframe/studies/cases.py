@@ -136,7 +136,7 @@ def _trial(entry: DataEntry, seed: int, case: Case, runs: list[_Print], test: _P
             if len(shared := np.flatnonzero(_overlap(run, test) & watched)):
                 kind = "training rows" if place <= len(case.further_training) else "rows of the fault library"
                 raise DataError(
-                    f"its {kind} overlap its test rows: {counted(len(shared), 'row')} stand in both, from "
+                    f"its {kind} overlap its test rows: both hold {counted(len(shared), 'row')}, from "
                     f"{case.test.index[shared[0]]}; part them with train_period and test_period, or in the files"
                 )
     first, *others, tested = (known.setdefault(one.whole, one.frame) for one in (*runs, test))

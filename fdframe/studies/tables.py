@@ -60,7 +60,7 @@ class Standing:
         if (found := self.figures.get((recipe, metric))) is None:
             return Text("–")
         show = METRICS[metric].shown
-        plain = not interval or math.isnan(found.low) or METRICS[metric].task == "cost"
+        plain = not (interval and found.high - found.low > 1e-12) or METRICS[metric].task == "cost"
         return Text(show(found.value), "" if plain else f"{show(found.low)}–{show(found.high)}".replace("–-", " to -"))
 
 
@@ -127,7 +127,8 @@ def overview(result: Comparison, every: Sequence[Standing]) -> Listing:
             rows.append((sum(ranks) / len(ranks), recipe, cells))
     caption = (
         "A pair of figures is detection / false alarms obtained, in per cent. The mean rank is over the data sets "
-        "that a recipe ran on, each ranked as in its own table. Ties share their places, and a failure counts as last."
+        "that a recipe ran on, each ranked as in its own table: for detection at an equal rate, which uses test rows. "
+        "Ties share their places, and a failure counts as last."
     )
     rows.sort(key=lambda row: row[0])
     return Listing(

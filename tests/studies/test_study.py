@@ -90,7 +90,7 @@ def test_diagnosis_clusters_and_networks_are_measured(files, tmp_path):
         ({"own": {"train": "untimed.csv"}}, "overlap its test rows"),
         (
             {"own": {"train": "run1.csv", "train_period": "..2026-01-11 01:00", "test_period": "2026-01-11 00:59.."}},
-            "overlap its test rows: 1 row",
+            "overlap its test rows: both hold 1 row",
         ),
     ],
 )  # fmt: skip

@@ -4,8 +4,9 @@ notes:
   - We know their tables only through their text, so the choice of nine faults is ours.
   - The neural network is not rebuilt. Its stated width, 308, is taken as given.
   - >-
-    The few false alarms of a small width are those of a blind detector. With the two normal runs swapped, the
-    published search ends at such a width, and dkps-kpca-paper fails with that reason.
+    The few false alarms of a small width are those of a blind detector. fdframe refuses to fit one, so the smallest
+    widths stand among the failed cells. With the two normal runs swapped, the published search ends at such a width,
+    and dkps-kpca-paper fails with that reason.
 recipes:
   - {recipe: dkps-kpca-paper, datasets: [searched, searched with runs swapped]}
   - {recipe: dkps-kpca, datasets: [searched, searched with runs swapped]}
@@ -37,6 +38,7 @@ stated:
     recipe: [trial (width=1), trial (width=500), trial (width=1000), trial (width=2000), trial (width=312)]
     dataset: validation run
     metric: false_alarms
+    remark: It reproduces. The width 1 is refused, as it cannot tell normal rows from faults.
   - {what: "Wrong rows on fault 14, at the width that bisection finds", paper: 0.1042% at 312,
      recipe: dkps-kpca-paper, dataset: searched, case: fault 14, metric: errors}
   - what: Wrong rows on fault 14, over the enumeration
@@ -45,10 +47,12 @@ stated:
     dataset: enumeration
     case: fault 14
     metric: errors
+    remark: The best widths reproduce. 83.33% is every faulty row missed, by widths that are refused here as blind.
   - what: Wrong rows on all faults
     paper: 312 and the network's 308 are alike, and better than 125, 500, 1500 and PCA
     recipe: [KPCA (width=312), KPCA (width=308), KPCA (width=125), KPCA (width=500), KPCA (width=1500), published PCA]
     dataset: given widths
     metric: errors
+    remark: It reproduces, though 500 is next to as good. 125 is refused as blind.
   - {what: Time to find the width, paper: far less than the neural network takes, recipe: dkps-kpca-paper,
      dataset: searched, metric: fit_seconds, remark: "Not compared, since the network is not rebuilt."}

@@ -31,10 +31,14 @@ datasets:
   - {name: quiet cracker, dataset: {quiet-windows: {plant: cracker}}}
   - {name: quiet pump, dataset: {quiet-windows: {plant: pump}}}
   - {name: quiet water, dataset: {quiet-windows: {plant: water}}}
-  - load-steps
+  - {name: load steps with a bias, dataset: load-steps}
+  - {name: load steps with a ramp, dataset: {load-steps: {fault: ramp}}}
+  - {name: load steps with three biases, dataset: {load-steps: {fault: three_tags}}}
   - demo-boiler
   - three-loads
   - reheater
+  - grouped-variables
+  - kiln
 false_alarms: 0.01
 consecutive: 3
 time_limit: 60

@@ -39,6 +39,8 @@ class ResidualBank:
 
 
 def _list_upsets(upsets: list[Upset], data: Table, context: Context) -> None:
+    for upset in upsets:
+        context.upset(data.take(slice(upset.start, upset.stop)))
     for start, stop, tags in upsets[:LISTED_UPSETS]:
         period = data.when(start) if stop == start + 1 else f"{data.when(start)} to {data.when(stop - 1)}"
         names = listing((data.tags[j] for j in tags), 5)
@@ -78,7 +80,7 @@ class FittedResidualBank:
             filled = None if table.filled is None else table.filled[rows]
             reading = self.signals.read(table.values[rows], filled, starts, state[1:])
             u = (reading.signals - limits.centre) / limits.scale
-            parts[:, rows] = watch(u, starts, limits.spans, limits.channels, limits.wander, state[0])
+            parts[:, rows] = watch(u, starts, limits.spans, limits.channels, limits.give, state[0])
             if len(limits.drifting) > 1:
                 parts[0, rows] = np.maximum(
                     parts[0, rows], second_largest(reading.signals, limits.drifting) / limits.pair

@@ -28,7 +28,7 @@ WEIGHTS = np.array(
 )
 FLOOR = 1e-3
 """No signal is trusted to better than this share of its tag's deviation."""
-WANDER, UNCOVERED = 0.4, 0.18
+WANDER, UNCOVERED = 0.45, 0.19
 """How far a signal's mean may wander, in its deviations, once the slowest tag's memory is this share of training."""
 FEW = 10
 """With fewer degrees of freedom, the held-out rows say nothing of a channel's tail."""
@@ -45,7 +45,8 @@ class Limits:
     spans: Floats
     channels: Floats
     """Spans x signals; infinite where there is no channel."""
-    wander: float
+    give: float
+    """The share of an event that is allowed to remain after it."""
     drifting: Ints
     pair: float
     """The limit on the second largest level among the ``drifting`` tags."""
@@ -79,8 +80,10 @@ class Limits:
         with np.errstate(divide="ignore"):
             limits = np.hypot(spread(np.arange(FOLDS)), wander) * t / weights
         limits[0, :size] = np.minimum(limits[0, :size], GROSS / np.maximum(scale[:size], 1))
-        drifting = np.flatnonzero(habits.drifts & ~habits.follows_load.any())
-        return cls(centre, scale, SPANS, limits, wander, drifting, pair_limit(len(drifting), rate))
+        # In a plant that changes load, its moves account for both of these.
+        steady = not habits.follows_load.any()
+        drifting = np.flatnonzero(habits.drifts & steady)
+        return cls(centre, scale, SPANS, limits, wander * steady, drifting, pair_limit(len(drifting), rate))
 
 
 def _standard(folds: Folds, survey: Survey) -> tuple[Floats, Floats]:
@@ -104,7 +107,7 @@ def _memory(folds: Folds, survey: Survey) -> Floats:
     habits, size = folds.whole.habits, len(folds.data.tags)
     level, static, dynamic = autocorrelation_time(survey.sample, stride(habits.rows)).reshape(3, size)
     weak = (folds.whole.regressions.spread[size : 2 * size] > WEAK) & habits.follows_load
-    level = np.maximum(level, habits.memory * ~(habits.trends & habits.noisy))
+    level = np.maximum(level, habits.memory)
     return np.concatenate([level, np.maximum(static, habits.memory * weak), dynamic, dynamic])
 
 

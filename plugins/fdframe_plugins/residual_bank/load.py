@@ -7,7 +7,7 @@ import numpy as np
 
 from fdframe.numerics.moments import chunks
 from fdframe.plugin import Bools, Floats, Ints, Table
-from fdframe_plugins.residual_bank.habits import DRIFTING, Habits, stride
+from fdframe_plugins.residual_bank.habits import DRIFTING, SLOW_ROWS, Habits
 from fdframe_plugins.residual_bank.regressions import LAGS, Regressions
 
 POINTS = 64
@@ -29,7 +29,7 @@ class Load:
 
     @classmethod
     def fit(cls, data: Table, habits: Habits) -> Load:
-        from fdframe_plugins.residual_bank.loops.tracking import JOLT, NOVELTY
+        from fdframe_plugins.residual_bank.loops.motion import JOLT, NOVELTY
 
         columns = np.flatnonzero(habits.follows_load)
         means = np.array([stretch.mean(axis=0) for stretch in np.array_split(data.values, min(POINTS, len(data) // 2))])
@@ -52,7 +52,7 @@ class Load:
         return np.zeros((4, len(self.columns)))
 
     def motion(self, z: Floats, starts: Bools, state: Floats) -> Floats:
-        from fdframe_plugins.residual_bank.loops.tracking import motion
+        from fdframe_plugins.residual_bank.loops.motion import motion
 
         return motion(z.take(self.columns, axis=1), starts, self.points, self.calm, state)
 
@@ -66,25 +66,31 @@ class Exposure:
     doubt: float
     """From 1 where training saw only a few loads, down towards 0 where it has tried the relations at many."""
     changes: Floats
-    """A sample of the changes from row to row of ``[z(t), z(t-1), z(t-2)]``."""
+    """Columns of ``[z(t), z(t-1), z(t-2)]`` x 2 x a sample of rows: the change over one row, and over twenty."""
 
     @classmethod
     def fit(cls, data: Table, habits: Habits) -> Exposure:
         load = habits.follows_load
         if not load.any():
-            return cls(np.zeros(len(load)), 0.0, np.zeros((1, (LAGS + 1) * len(load))))
-        sensitivity = np.clip(habits.noise / max(np.median(habits.noise[load]), 1e-9), 1, MOST_SENSITIVE)
-        rows = np.arange(LAGS + 1, len(data))[:: 4 * stride(len(data)) if len(data) > 2000 else 1]
-        z = habits.standardize(data.values[rows[:, None] - np.arange(LAGS + 2)])
+            return cls(np.zeros(len(load)), 0.0, np.zeros(((LAGS + 1) * len(load), 2, 1)))
         doubt = min(1.0, float(np.median(habits.slowness[load])) / DRIFTING)
-        return cls(sensitivity * ~habits.trends, doubt, np.diff(z, axis=1).reshape(len(rows), -1))
+        by_noise = np.clip(habits.noise / max(np.median(habits.noise[load]), 1e-9), 1, MOST_SENSITIVE)
+        sensitivity = np.maximum(doubt * by_noise, load)
+        rows = np.arange(LAGS + SLOW_ROWS, len(data), 1 + len(data) // 1200)[:, None] - np.arange(LAGS + 1)
+        now, *earlier = (
+            habits.standardize(data.values[rows - back]).reshape(len(rows), -1) for back in (0, 1, SLOW_ROWS)
+        )
+        return cls(sensitivity * ~habits.trends, doubt, np.ascontiguousarray((now - earlier).transpose(2, 0, 1)))
 
     def gains(self, regressions: Regressions) -> Floats:
-        """For each residual: its gain once the load has settled, its gain during a move, its noise and its spread."""
+        """For each residual: its gain at rest and in a move, and its deviation over a row, twenty rows and all."""
         terms, weights, size = regressions.terms, regressions.weights, len(self.sensitivity)
         doubt = np.repeat([1.0, self.doubt, self.doubt], size)
         net = doubt * np.linalg.norm(regressions.at_rest() * self.sensitivity, axis=1)
         gross = doubt * np.linalg.norm(weights * self.sensitivity[terms % size], axis=1)
-        changes = np.ascontiguousarray(self.changes.T)
-        noise = np.sqrt([np.mean((w @ changes[t]) ** 2) / 2 for t, w in zip(terms, weights, strict=True)])
-        return np.array([net * (net > 1e-3 * gross), gross, np.maximum(noise, 1e-3), regressions.spread])
+        changes = np.abs(
+            [np.tensordot(w[t >= 0], self.changes[t[t >= 0]], 1) for t, w in zip(terms, weights, strict=True)]
+        )
+        noise = np.maximum(np.sqrt(np.mean(changes[:, 0] ** 2, axis=1) / 2), 1e-3)
+        wander = np.maximum(np.median(changes[:, 1], axis=1) / 0.954, noise)
+        return np.array([net * (net > 1e-3 * gross), gross, noise, wander, regressions.spread])

@@ -38,16 +38,18 @@ class Signals:
         return cls(habits, regressions, load, exposure.gains(regressions))
 
     def start(self) -> tuple[Floats, ...]:
+        from fdframe_plugins.residual_bank.loops.tracking import MEMORIES
+
         size = len(self.habits.mean)
-        shapes = (5, size), (3, (LAGS + 1) * size), (3, size), (8, 3 * size), (size,)
+        shapes = (5, size), (3, (LAGS + 1) * size), (3, size), (3 * size, MEMORIES), (size,)
         return self.load.start(), *(np.zeros(shape) for shape in shapes)
 
     def read(self, values: Floats, filled: Bools | None, starts: Bools, state: tuple[Floats, ...]) -> Reading:
         """The signals of these rows. ``state`` is updated in place."""
-        from fdframe_plugins.residual_bank.loops import regression, tracking
+        from fdframe_plugins.residual_bank.loops import motion, regression, tracking
 
         habits, fit, load, size = self.habits, self.regressions, self.load, values.shape[1]
-        motion, grids, past, trends, offsets, before = state
+        moved, grids, past, trends, offsets, before = state
         z = habits.standardize(values)
         filled = np.zeros(z.shape, bool) if filled is None else np.ascontiguousarray(filled)
         rounded = regression.rounding(z, filled, starts, habits.step, grids)
@@ -58,8 +60,8 @@ class Signals:
         tracking.follow_trends(r, starts, habits.pace, habits.counts, trends)
         plain, novelty = r[:, : 2 * size], np.zeros(len(z))
         if len(load.columns):
-            plain, moves = plain.copy(), load.motion(z, starts, motion)
+            plain, moves = plain.copy(), load.motion(z, starts, moved)
             beyond = tracking.extrapolation(z, habits.low, habits.high, habits.follows_load, fit.terms, fit.weights)
-            tracking.follow_load(r, doubt, beyond, starts, moves, load.familiar, self.gains, offsets)
-            novelty = moves[:, tracking.NOVELTY]
+            tracking.follow_load(r, doubt, beyond, starts, moves, load.familiar, load.calm, self.gains, offsets)
+            novelty = moves[:, motion.NOVELTY]
         return Reading(z, plain, tracking.signals(r, doubt, starts, before), novelty)

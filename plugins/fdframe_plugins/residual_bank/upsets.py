@@ -93,10 +93,13 @@ def _tags_in(far: dict[int, tuple[Ints, Floats]], start: int, stop: int, size: i
 
 def _comes_back(upset: Upset, folds: Folds, survey: Survey) -> bool:
     """Whether the training goes on after it, with the load at a known point on either side."""
-    start, stop, _ = upset
+    start, stop = upset.start, upset.stop
     familiar = folds.whole.load.familiar
     known = familiar + max((survey.novelty[start:stop].max() - familiar) / 4, familiar)
     sides = survey.novelty[max(start - APART, 0) : start], survey.novelty[stop : stop + APART]
+    # A long opening stretch that most tags share may be the plant's other operating point.
+    if not start and stop > 2 * APART and 2 * len(upset.tags) > len(folds.data.tags):
+        return False
     return 2 * len(sides[1]) > APART and all(np.median(side) <= known for side in sides if len(side))
 
 
@@ -104,4 +107,5 @@ def _is_switching(upset: Upset, folds: Folds) -> bool:
     """Whether it is only equipment that seldom runs: an on/off tag is in its rare state, and most tags are calm."""
     habits = folds.whole.habits
     z = habits.standardize(folds.data.values[upset.start : upset.stop])
-    return bool((np.abs(z[:, habits.step >= 1]) > 3).any()) and 2 * len(upset.tags) < z.shape[1]
+    rare = np.abs(z[:, habits.step >= 1]) > 3
+    return bool((rare.mean(axis=0) >= 0.5).any()) and 2 * len(upset.tags) < z.shape[1]

@@ -10,6 +10,14 @@ from numba import njit
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
+TINY = 1e-30
+"""Averages fade to this and no further, since arithmetic on denormal numbers is slow."""
+
 
 def loop(function: Function) -> Function:
     return cast(Function, njit(cache=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """For a step of a loop that takes arrays, whose reference counts would cost more than its work."""
+    return cast(Function, njit(inline="always", error_model="numpy")(function))

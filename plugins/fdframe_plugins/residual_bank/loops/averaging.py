@@ -3,14 +3,14 @@
 import numpy as np
 
 from fdframe.plugin import Bools, Floats, Ints
-from fdframe_plugins.residual_bank.loops import loop
+from fdframe_plugins.residual_bank.loops import TINY, loop
 
 KINDS, ROUGHNESS = 4, 3
 FAST = 2
 """The first two spans are fast, and the rest slow."""
 PLAIN = 1.3
 """A channel at this share of its limit sees a fault plainly."""
-SLACK_SPAN = 128
+SLACK_SPAN = 256
 
 
 @loop
@@ -50,12 +50,12 @@ def evidence(channels: Floats, gain: Floats, dof: Floats) -> Floats:
 
 
 @loop
-def watch(u: Floats, starts: Bools, spans: Floats, limits: Floats, wander: float, state: Floats) -> Floats:
+def watch(u: Floats, starts: Bools, spans: Floats, limits: Floats, give: float, state: Floats) -> Floats:
     """Kinds x rows: the largest of each kind's channels, as a share of its limit. Roughness counts upward only.
 
     So that an event ends with its fault, no average stores a row that a faster one sees plainly, or more than it
     needs to stay over its limit. A plant that wanders does not come back to quite the same place after an event,
-    and gets some ``slack``, which fades.
+    and gets the share ``give`` of the event as slack, which fades.
     """
     size, slack = u.shape[1] // KINDS, state[len(spans)]
     out = np.zeros((KINDS, len(u)))
@@ -84,9 +84,7 @@ def watch(u: Floats, starts: Bools, spans: Floats, limits: Floats, wander: float
                 out[kind, t], worst = largest, max(worst, largest)
         for i in range(u.shape[1]):
             if not np.isnan(u[t, i]):
-                slack[i] += (event * wander / 2 * min(abs(u[t, i]), 100.0) - slack[i]) / SLACK_SPAN
-                # Left to fade for ever, it would reach the denormal numbers, which are slow.
-                slack[i] *= slack[i] > 1e-30
+                slack[i] += (event * give * min(abs(u[t, i]), 100.0) + TINY - slack[i]) / SLACK_SPAN
     return out
 
 

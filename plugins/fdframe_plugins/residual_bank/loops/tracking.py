@@ -1,85 +1,24 @@
-"""How the load moves, and what is left of each residual once the load has explained all that it can."""
+"""What is left of each residual once trends and the load have explained all that they can."""
 
 import numpy as np
 
 from fdframe.plugin import Bools, Floats, Ints
-from fdframe_plugins.residual_bank.loops import loop
+from fdframe_plugins.residual_bank.loops import TINY, inlined, loop
 
-NOVELTY, JOLT, LURCH, SPEED = range(4)
+AGE, SMOOTH, UNREST, PENDING, OFFSET, HELD, HELD_FOR, SPEED_BEFORE, MIDDLE, ABOVE, BELOW = range(11)
+MEMORIES = 11
+"""What ``follow_load`` remembers of each residual."""
+NET, GROSS, NOISE, WANDER, SPREAD = range(5)
+"""The rows of ``Exposure.gains``."""
 
-MOST = 0.7
-"""The load's motion is this quantile over its tags, so that faults in three tenths of them cannot fake it."""
-NEAREST = 5
-"""Novelty is the gap to the sixth nearest of 64 training points: a place passed through once is not known."""
-QUICK, SLOW, SWAY = 4, 12, 64
-"""Spans of exponential averages, in rows."""
-FADE = 0.9
-
-FARTHEST = 8.0
+FARTHEST = 15.0
 """Past this novelty, what moved the tags is not taken for a change of load."""
-PER_NOVELTY, PER_JOLT, PER_LURCH, PER_SPEED = 4.0, 6.0, 4.0, 3.0
+PER_NOVELTY, PER_JOLT, PER_LURCH, PER_SPEED = 6.0, 4.0, 4.0, 3.0
 """A tag may move by several times what most tags do, and so may the error of a relation."""
 STEP, STANDING = 5.0, 3.0
-"""In deviations of a residual's noise: a step, and a deviation that stands."""
-SETTLING = 8
-
-
-@loop
-def motion(z: Floats, starts: Bools, points: Floats, calm: float, state: Floats) -> Floats:
-    """For each row of the load's tags: novelty, jolt, lurch and speed. ``points`` is tags x points.
-
-    The jolt is the gap to the last few rows, and the lurch is its fading excess over ``calm``.
-    """
-    quick, slow, slower, lurch = state[0], state[1], state[2], state[3]
-    size, count = points.shape
-    out, gaps, distance, scratch = np.zeros((len(z), 4)), np.empty(size), np.empty(count), np.empty(count)
-    rank = int(MOST * (size - 1))
-    for t in range(len(z) if size else 0):
-        for k in range(count):
-            distance[k] = 0.0
-        for j in range(size):
-            x, places = z[t, j], points[j]
-            if starts[t]:
-                quick[j], slow[j], slower[j], lurch[j] = x, x, x, 0.0
-            for k in range(count):
-                distance[k] += abs(x - places[k])
-        for k in range(count):
-            scratch[k] = distance[k]
-        wanted, near = _ranked(scratch, min(NEAREST, count - 1)), 0
-        while near < count - 1 and distance[near] != wanted:
-            near += 1
-        for j in range(size):
-            gaps[j] = abs(z[t, j] - points[j, near])
-        out[t, NOVELTY] = _ranked(gaps, rank)
-        for j in range(size):
-            gaps[j] = abs(z[t, j] - quick[j])
-            quick[j] += (z[t, j] - quick[j]) / QUICK
-        out[t, JOLT] = _ranked(gaps, rank)
-        out[t, LURCH] = lurch[0] = max(FADE * lurch[0], out[t, JOLT] - calm)
-        for j in range(size):
-            slow[j] += (z[t, j] - slow[j]) / SLOW
-            slower[j] += (slow[j] - slower[j]) / SLOW
-            gaps[j] = abs(slow[j] - slower[j]) / (SLOW - 1)
-        out[t, SPEED] = _ranked(gaps, rank) + max(out[t, JOLT] - calm, 0.0) / QUICK
-    return out
-
-
-@loop
-def _ranked(values: Floats, rank: int) -> float:
-    """The value that sorting would put at ``rank``, found in place (numba's own partition copies)."""
-    low, high = 0, len(values) - 1
-    while low < high:
-        pivot, i, j = values[rank], low, high
-        while i <= j:
-            while values[i] < pivot:
-                i += 1
-            while pivot < values[j]:
-                j -= 1
-            if i <= j:
-                values[i], values[j] = values[j], values[i]
-                i, j = i + 1, j - 1
-        low, high = i if j < rank else low, j if rank < i else high
-    return float(values[rank])
+"""In a residual's own deviations: a step, and an error that stands."""
+QUICK, SETTLING, FOLLOWING, SWAY = 4, 8, 12, 64
+"""Spans, in rows."""
 
 
 @loop
@@ -90,57 +29,101 @@ def follow_load(
     starts: Bools,
     moves: Floats,
     familiar: float,
+    calm: float,
     gains: Floats,
     state: Floats,
 ) -> None:
     """Take from the residuals ``r`` the offset that the load explains, and add its lurch to the ``doubt``.
 
     The offset changes only as fast as the load moves, and reaches only as far as the load is from known points
-    (plus ``beyond``). What appears while the load rests is ``held`` as a fault, and stays through later moves.
+    (plus ``beyond``). A step, or what appears while the load rests, is held as a fault and stays through later moves.
     """
-    net, gross, noise, spread = gains[0], gains[1], gains[2], gains[3]
-    age, smooth, offset, held, since = state[0], state[1], state[2], state[3], state[4]
-    middle, above, below = state[5], state[6], state[7]
+    size = r.shape[1] // 3
     for t in range(len(r)):
-        credible = moves[t, NOVELTY] <= FARTHEST
-        novelty = credible * max(moves[t, NOVELTY] - familiar, 0.0)
-        jolt, lurch = credible * PER_JOLT * moves[t, JOLT], credible * PER_LURCH * moves[t, LURCH]
-        speed = credible * PER_SPEED * moves[t, SPEED]
+        novelty, jolt, lurch, speed = moves[t, 0], moves[t, 1], moves[t, 2], moves[t, 3]
+        credible = novelty <= FARTHEST
+        novelty, jolt = credible * max(novelty - familiar, 0.0), credible * PER_JOLT * max(jolt - calm / 2, 0.0)
+        lurch, speed = credible * PER_LURCH * lurch, credible * PER_SPEED * speed
         for i in range(r.shape[1]):
-            if starts[t]:
-                for k in range(len(state)):
-                    state[k, i] = 0.0
-            x, band = r[t, i], doubt[t, i] + lurch * gross[i]
-            if np.isnan(x) or not net[i]:
+            for k in range(MEMORIES if starts[t] else 0):
+                state[i, k] = 0.0
+            x, net, band = r[t, i], gains[NET, i], doubt[t, i] + lurch * gains[GROSS, i]
+            if np.isnan(x) or not net:
                 doubt[t, i] = band
                 continue
-            age[i] += 1
-            settled = age[i] > SETTLING
-            if settled and abs(x - smooth[i]) > max(STEP * noise[i], jolt * gross[i]) + doubt[t, i]:
-                held[i] += x - smooth[i]
-                smooth[i] = x
-            smooth[i] += (x - smooth[i]) / min(age[i], QUICK)
+            age = state[i, AGE] = state[i, AGE] + 1
+            # A step is plainer in a tag's level than in its relation, which has other tags' noise too.
+            with_level = size <= i < 2 * size and state[i - size, PENDING] != 0
+            _smooth(state, i, x, gains[NOISE, i], jolt * gains[GROSS, i], doubt[t, i], with_level)
 
-            budget, reach = speed * net[i] if settled else np.inf, PER_NOVELTY * novelty * net[i] + beyond[t, i]
-            offset[i] += min(max(smooth[i] - held[i] - offset[i], -budget), budget)
-            offset[i] = min(max(offset[i], -reach), reach)
-            left = smooth[i] - offset[i]
-            if SETTLING * budget + band < max(abs(left), abs(held[i])):
-                held[i] = left if abs(left) > STANDING * noise[i] else 0.0
-            since[i] = since[i] + 1 if held[i] else 0.0
-            # A few tags may lead a move. What the rest soon follow was no fault.
-            if since[i] < SLOW and 2 * band > abs(held[i]):
-                held[i] = 0.0
-            if abs(left) < abs(smooth[i]):
-                x -= offset[i]
+            smooth, held, offset = state[i, SMOOTH], state[i, HELD], state[i, OFFSET]
+            budget, reach = speed * net if age > SETTLING else np.inf, PER_NOVELTY * novelty * net + beyond[t, i]
+            offset += min(max(smooth - held - offset, -budget), budget)
+            offset = state[i, OFFSET] = min(max(offset, -reach), reach)
+            left = smooth - offset
+            if SETTLING * budget + band < max(abs(left), abs(held)):
+                held = left if abs(left) > STANDING * gains[WANDER, i] else 0.0
+            state[i, HELD_FOR] = state[i, HELD_FOR] + 1 if held else 0.0
+            if not held:
+                state[i, SPEED_BEFORE] = speed
+            elif state[i, HELD_FOR] < 2 * FOLLOWING and FOLLOWING * (speed - state[i, SPEED_BEFORE]) * net > abs(held):
+                held = 0.0  # A few tags may lead a move. What the rest soon follow was no fault.
+            state[i, HELD] = held
 
-            # Noise at a new point is unknown, so it is measured there. A bias or a ramp strays to one side only.
-            stray = x - middle[i]
-            middle[i] += stray / min(age[i], QUICK * QUICK)
-            above[i] += (max(stray, 0.0) - above[i]) / min(age[i], SWAY)
-            below[i] += (max(-stray, 0.0) - below[i]) / min(age[i], SWAY)
-            sway = max(1.0, min(min(above[i], below[i]) * np.sqrt(2 * np.pi) / spread[i], 1 + 2 * novelty))
-            r[t, i], doubt[t, i] = x / sway, (doubt[t, i] if held[i] else band) / sway
+            x -= offset if abs(left) < abs(smooth) else 0.0
+            sway = max(1.0, min(_sway(state, i, x) / gains[SPREAD, i], 1 + 2 * novelty))
+            r[t, i], doubt[t, i] = x / sway, (doubt[t, i] if held else band) / sway
+
+
+@inlined
+def _smooth(state: Floats, i: int, x: float, noise: float, jolt: float, doubt: float, with_level: bool) -> None:
+    """Average a residual, and hold a step: a leap beyond its noise and recent unrest, that a second row confirms."""
+    age, pending = state[i, AGE], state[i, PENDING]
+    jump = x - state[i, SMOOTH] if age > 1 else 0.0
+    if pending and jump / pending > 0.5:
+        state[i, HELD] += (jump + pending) / 2
+        state[i, SMOOTH] += (jump + pending) / 2
+        pending = 0.0
+    else:
+        least = max(STEP * max(noise, np.sqrt(state[i, UNREST])), jolt) + doubt
+        pending = jump if age > SETTLING and not pending and (abs(jump) > least or with_level) else 0.0
+        state[i, UNREST] += (min(abs(jump), least) ** 2 + TINY - state[i, UNREST]) / min(age, SETTLING)
+    state[i, PENDING] = pending
+    if not pending:
+        state[i, SMOOTH] += (x - state[i, SMOOTH]) / min(age, QUICK)
+
+
+@inlined
+def _sway(state: Floats, i: int, x: float) -> float:
+    """A residual's recent deviation, which at a new point is not known. A bias or a ramp strays to one side only."""
+    age, stray = state[i, AGE], x - state[i, MIDDLE]
+    state[i, MIDDLE] += stray / min(age, QUICK * QUICK)
+    state[i, ABOVE] += (max(stray, TINY) - state[i, ABOVE]) / min(age, SWAY)
+    state[i, BELOW] += (max(-stray, TINY) - state[i, BELOW]) / min(age, SWAY)
+    return float(min(state[i, ABOVE], state[i, BELOW]) * np.sqrt(2 * np.pi))
+
+
+@loop
+def extrapolation(z: Floats, low: Floats, high: Floats, counted: Bools, terms: Ints, weights: Floats) -> Floats:
+    """How much of each residual rests on the ``counted`` tags being outside their range, its own tag aside."""
+    size = z.shape[1]
+    out, outside, net = np.zeros((len(z), len(terms))), np.zeros(size), np.zeros(size)
+    for t in range(len(z)):
+        total = 0.0
+        for j in range(size):
+            outside[j] = counted[j] * min(max(z[t, j] - high[j], low[j] - z[t, j], 0.0), 100.0)
+            total += outside[j]
+        for i in range(size, len(terms) if total else 0):
+            count = 0
+            while count < terms.shape[1] and terms[i, count] >= 0:
+                net[terms[i, count] % size] += weights[i, count]
+                count += 1
+            net[terms[i, 0]] = 0.0
+            for k in range(count):
+                j = terms[i, k] % size
+                out[t, i] += abs(net[j]) * outside[j]
+                net[j] = 0.0
+    return out
 
 
 @loop
@@ -179,27 +162,4 @@ def signals(r: Floats, doubt: Floats, starts: Bools, before: Floats) -> Floats:
         for j in range(size):
             x = out[t, count - size + j]
             out[t, count + j], before[j] = np.nan if starts[t] else abs(x - before[j]), x
-    return out
-
-
-@loop
-def extrapolation(z: Floats, low: Floats, high: Floats, counted: Bools, terms: Ints, weights: Floats) -> Floats:
-    """How much of each residual rests on the ``counted`` tags being outside their range, its own tag aside."""
-    size = z.shape[1]
-    out, outside, net = np.zeros((len(z), len(terms))), np.zeros(size), np.zeros(size)
-    for t in range(len(z)):
-        total = 0.0
-        for j in range(size):
-            outside[j] = counted[j] * min(max(z[t, j] - high[j], low[j] - z[t, j], 0.0), 100.0)
-            total += outside[j]
-        for i in range(size, len(terms) if total else 0):
-            count = 0
-            while count < terms.shape[1] and terms[i, count] >= 0:
-                net[terms[i, count] % size] += weights[i, count]
-                count += 1
-            net[terms[i, 0]] = 0.0
-            for k in range(count):
-                j = terms[i, k] % size
-                out[t, i] += abs(net[j]) * outside[j]
-                net[j] = 0.0
     return out

@@ -10,10 +10,11 @@ from sklearn.mixture import GaussianMixture
 
 import fdframe
 from benchmarks import tennessee
-from benchmarks.cluster_sets import SHAPES, Labelled, blobs, public, unbalanced, worst_f1
+from benchmarks.cluster_sets import SHAPES, Labelled, blobs, unbalanced, worst_f1
 from benchmarks.timing import peak_megabytes, race
 from fdframe_plugins.ca_s.competition import Partition
 from fdframe_plugins.ca_s.simulated import AirPreheater, MultiDensity, ThreeLoads
+from fdframe_plugins.datasets.clusters import labelled
 
 SEEDS = range(200, 230)
 """Other seeds served to design the method."""
@@ -55,7 +56,7 @@ def judge(title: str, draw: Callable[[int], Labelled], methods: dict[str, Method
 def accuracy() -> None:
     ours = {"ca-s": recipe("ca-s"), "ca-s without CA_S": recipe({"mixture": {"start": None}})}
     others = {"ca-s-paper": recipe("ca-s-paper"), "ca": recipe({"ca": {}}), "fcm_s": recipe({"fcm_s": {}})}
-    sets = {name: lambda _, name=name: public(name) for name in ("aggregation2", "new-thyroid")}
+    sets = {name: lambda _, name=name: labelled(name) for name in ("aggregation2", "new-thyroid")}
     sets["multi-density"] = simulated(MultiDensity())
     sets |= {f"preheater, {fault}": simulated(AirPreheater(fault)) for fault in ("moderate", "gross")}
     sets["20-dimensional blobs"] = blobs
@@ -63,7 +64,7 @@ def accuracy() -> None:
         judge(title, draw, ours | others | {"HDBSCAN": hdbscan})
     rivals = {"ca-s": ours["ca-s"], "HDBSCAN": hdbscan}
     for name in ("aggregation", "compound"):
-        judge(name, lambda _, name=name: public(name), rivals)
+        judge(name, lambda _, name=name: labelled(name), rivals)
     for shape in SHAPES:
         judge(shape, lambda seed, shape=shape: unbalanced(seed, shape), rivals, SEEDS[:20])
     for shape in SHAPES:
@@ -80,11 +81,12 @@ def modes() -> None:
                 over = fdframe.fit(name, case.training).score(case.test)["score"].to_numpy() > 1
                 stuck, bias = (slice(fault.start, fault.stop) for fault in case.faults)
                 normal = np.delete(over, np.r_[stuck, bias])
-                found.append((normal.mean(), over[stuck].mean(), over[bias].mean()))
-            false, between, sensor = 100 * np.mean(found, axis=0)
+                found.append((normal.mean(), over[stuck].mean(), over[bias].mean(), over[: stuck.start].mean()))
+            false, between, sensor, before = 100 * np.mean(found, axis=0)
             print(
                 f"three loads, ramps of {ramp} rows, {name}: false alarms {false:.1f}% (worst "
-                f"{100 * np.max(found, axis=0)[0]:.1f}%), between modes {between:.1f}%, sensor bias {sensor:.1f}%"
+                f"{100 * np.max(found, axis=0)[0]:.1f}%, before any fault {before:.1f}%), "
+                f"between modes {between:.1f}%, sensor bias {sensor:.1f}%"
             )
     model = fdframe.fit("per-mode", tennessee.run("d00_te"))
     got = tennessee.rates(model)

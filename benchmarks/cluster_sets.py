@@ -1,24 +1,9 @@
-"""Labelled sets for clustering: public ones, found through ``FDFRAME_DATA``, and generated unbalanced ones."""
-
-import os
-from pathlib import Path
+"""Generated sets for clustering, with classes of very unequal size."""
 
 import numpy as np
 
 Labelled = tuple[np.ndarray, np.ndarray]
 SHAPES = ("round", "stretched", "uniform", "heavy-tailed", "skewed")
-
-
-def public(name: str) -> Labelled:
-    """``aggregation``, ``aggregation2`` (its classes of 273, 34 and 34 rows), ``compound`` or ``new-thyroid``."""
-    folder = Path(os.environ["FDFRAME_DATA"], "clusters")
-    if name == "new-thyroid":
-        table = np.loadtxt(folder / "thy.arff", delimiter=",", comments=["%", "@"])
-        return table[:, :-1], table[:, -1].astype(int)
-    stem = name.removesuffix("2")
-    values, labels = np.loadtxt(folder / f"{stem}.data.gz"), np.loadtxt(folder / f"{stem}.labels0.gz", int)
-    kept = np.isin(labels, [1, 6, 7]) | (name == stem)
-    return values[kept], labels[kept]
 
 
 def blobs(seed: int, sizes: tuple[int, ...] = (550, 425, 25), width: int = 20) -> Labelled:

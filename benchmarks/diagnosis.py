@@ -33,10 +33,16 @@ def naming(recipe: str) -> tuple[int, int, int]:
     return best, named, unknown
 
 
+def main(recipe: str = "default") -> None:
+    model = fdframe.fit(recipe, run("d00_te")[TAGS_33])
+    for rows, sizes in ((1, (3, 8)), (20, (3, 8)), (20, (1, 2))):
+        shares = [exact_blame(model, rows, sizes, count) for count in (1, 2, 3)]
+        print(
+            f"{rows} rows, {sizes[0]} to {sizes[1]} deviations: exact blame in {np.mean(shares):.1f}% "
+            f"({', '.join(f'{share:.1f}' for share in shares)} on 1, 2 and 3 sensors)"
+        )
+    print("best match right for {}, named for {}, unknown for {} of 18".format(*naming(recipe)))
+
+
 if __name__ == "__main__":
-    for recipe in sys.argv[1:] or ["default"]:
-        model = fdframe.fit(recipe, run("d00_te")[TAGS_33])
-        for rows, sizes in ((1, (3, 8)), (20, (3, 8)), (20, (1, 2))):
-            shares = ", ".join(f"{exact_blame(model, rows, sizes, count):.1f}" for count in (1, 2, 3))
-            print(f"{recipe}, {rows} rows, {sizes[0]} to {sizes[1]} deviations on 1, 2, 3 sensors: exact in {shares}%")
-        print("{}: best match right for {}, named for {}, unknown for {} of 18".format(recipe, *naming(recipe)))
+    main(*sys.argv[1:])

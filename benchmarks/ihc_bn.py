@@ -13,8 +13,10 @@ import numpy as np
 import pandas as pd
 
 import fdframe
-from benchmarks import networks
+from benchmarks.networks import miic, peer_learner
 from benchmarks.timing import race
+from fdframe.studies.graphs import wrong_edges
+from fdframe_plugins.datasets import networks
 from fdframe_plugins.ihc_bn import kiln
 
 SEEDS = range(5)
@@ -35,15 +37,15 @@ def edges() -> None:
         "its order search alone": lambda frame: learnt(frame, learner={"order_search": {"refine": False}}),
         "ihc-bn-paper": lambda frame: learnt(frame, "ihc-bn-paper"),
         **{name: lambda frame, name=name: learnt(frame, learner=name) for name in ("hc", "mi_hc", "shc")},
-        "pyAgrum MIIC": networks.miic,
+        "pyAgrum MIIC": miic,
     }
     for name in ("asia", "alarm", "insurance", "hepar2", "andes"):
         true = networks.load(name)
-        frames, graph, means = [networks.draw(true, 5000, seed) for seed in SEEDS], networks.graph_of(true), {}
+        frames, graph, means = [true.draw(5000, seed) for seed in SEEDS], true.graph(), {}
         for title, learn in learners.items():
             learn(frames[0].iloc[:100, :8])  # Loads the compiled code.
             began = time.process_time()
-            wrong = [networks.wrong_edges(learn(frame), graph) for frame in frames]
+            wrong = [wrong_edges(learn(frame).edges, graph.edges) for frame in frames]
             means[title], taken = np.mean(wrong), (time.process_time() - began) / len(frames)
             print(f"{name}, 5,000 rows, {title}: {means[title]:.1f} wrong edges {wrong}, {taken:.2f} s", flush=True)
         print(f"{name}: ihc-bn has {means['ihc-bn'] / means['pyAgrum MIIC']:.2f} of MIIC's wrong edges")
@@ -51,10 +53,10 @@ def edges() -> None:
 
 def paper() -> None:
     true = networks.load("alarm")
-    graph = networks.graph_of(true)
+    graph = true.graph()
     for order, shuffled in (("causal", False), ("shuffled", True)):
-        found = [learnt(networks.draw(true, 2000, seed, shuffled), "ihc-bn-paper") for seed in SEEDS]
-        wrong = np.mean([networks.wrong_edges(one, graph) for one in found])
+        found = [learnt(true.draw(2000, seed, shuffled), "ihc-bn-paper") for seed in SEEDS]
+        wrong = np.mean([wrong_edges(one.edges, graph.edges) for one in found])
         arrows = np.mean([len({frozenset(edge) for edge in one.edges ^ graph.edges}) for one in found])
         print(
             f"ihc-bn-paper, Alarm, 2,000 rows, {order} columns: {wrong:.1f} wrong edges between CPDAGs; "
@@ -68,12 +70,12 @@ def posteriors() -> None:
 
     causes, true = ["HYPOVOLEMIA", "LVFAILURE", "INTUBATION", "KINKEDTUBE"], networks.load("alarm")
     settings = {"isolation.bn_posterior.target": "BP", "isolation.bn_posterior.causes": causes}
-    model = fdframe.fit("ihc-bn", networks.draw(true, 5000, 0), settings=settings)
+    model = fdframe.fit("ihc-bn", true.draw(5000, 0), settings=settings)
     with tempfile.TemporaryDirectory() as folder:
         model.export(folder)
         peer = VariableElimination(BIFReader(str(Path(folder, "network.bif"))).get_model())
     rng, gaps = np.random.default_rng(0), []
-    for _, row in networks.draw(true, 50, 1).drop(columns=causes).iterrows():
+    for _, row in true.draw(50, 1).drop(columns=causes).iterrows():
         seen = row.sample(rng.integers(1, len(row)), random_state=rng)
         for cause in model.diagnose(seen).causes:
             theirs = peer.query([cause.name], seen.to_dict(), show_progress=False)
@@ -121,9 +123,9 @@ def _first(diagnosis: fdframe.Diagnosis) -> str:
 def speed() -> None:
     """Our whole fit, from the frame to the tables, beside pyAgrum's search alone on rows that it has loaded."""
     for rows, rounds in ((20_000, 5), (200_000, 1)):
-        frame = networks.draw(networks.load("alarm"), rows, 0)
+        frame = networks.load("alarm").draw(rows, 0)
         for form, data in (("categories", frame), ("text", frame.astype(str))):
-            loaded = [networks.peer_learner(frame) for _ in range(rounds + 1)]  # A learner that has run has a cache.
+            loaded = [peer_learner(frame) for _ in range(rounds + 1)]  # A learner that has run has a cache.
 
             def peer(loaded: list = loaded) -> None:
                 learner = loaded.pop()
@@ -136,7 +138,7 @@ def speed() -> None:
                 fdframe.fit("ihc-bn", data, settings={LEARNER: "hc"})
 
             race(f"greedy search, Alarm, {rows:,} rows of {form}", ours, peer, "pyAgrum", rounds)
-        race(f"ihc-bn, Alarm, {rows:,} rows", lambda f=frame: learnt(f), lambda f=frame: networks.miic(f), "MIIC", 1)
+        race(f"ihc-bn, Alarm, {rows:,} rows", lambda f=frame: learnt(f), lambda f=frame: miic(f), "MIIC", 1)
 
 
 PARTS = {part.__name__: part for part in (edges, paper, posteriors, causes, speed)}

@@ -57,7 +57,9 @@ class Context:
 
     def trial(self, share: float = 1.0) -> Context:
         """The context for a fit that will be thrown away, whose notes and progress nobody wants."""
-        return attrs.evolve(self, note=_ignore, warn=_ignore, upset=_ignore, progress=_ignore, is_trial=True, share=self.share * share)
+        return attrs.evolve(
+            self, note=_ignore, warn=_ignore, upset=_ignore, progress=_ignore, is_trial=True, share=self.share * share
+        )
 
     def each(self, doing: str, items: Sequence[Item]) -> Iterator[Item]:
         """Go through ``items`` and report progress."""

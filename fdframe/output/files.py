@@ -59,6 +59,8 @@ def check_writable(path: Path) -> Path:
         folder = next(parent for parent in target.parents if parent.exists())
         if target.exists() and not target.is_file():
             raise cannot_write(path, "it is a folder" if target.is_dir() else "it is not a plain file")
+    except RuntimeError:
+        raise cannot_write(path, "its links form a loop") from None
     except (OSError, StopIteration) as error:
         raise cannot_write(path, getattr(error, "strerror", "it is a folder")) from None
     if not folder.is_dir():

@@ -1,22 +1,20 @@
-"""The HTML pages. Each is one file that opens offline."""
+"""The reports on monitoring, a model and a clustering."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
 from typing import Any
 
 import attrs
-import jinja2
-from plotly.offline import get_plotlyjs
 
 from fdframe.contract.findings import Figure
 from fdframe.contract.table import Ints, Table, moment
-from fdframe.errors import counted, listing
 from fdframe.model.clock import spoken
 from fdframe.model.scoring import Verdicts
 from fdframe.model.trained import Trained
 from fdframe.output import charts, clusters, exports, wording
 from fdframe.output.events import Event
 from fdframe.output.outline import Points, event_curves, outline_of
+from fdframe.output.pages import render
 
 LISTED_EVENTS = 300
 DRAWN_EVENTS = 40
@@ -75,22 +73,14 @@ def _event_figures(event: Event, curves: Mapping[str, Mapping[str, Points]], zon
 
 
 def _render(template: str, trained: Trained, **values: Any) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fdframe.output"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.globals |= {"wording": wording, "counted": counted, "listing": listing, "spec": charts.plotly_spec}
-    return environment.get_template(template).render(
+    return render(
+        "fdframe.output",
+        template,
         trained=trained,
         record=trained.record,
         step=trained.clock.step and spoken(trained.clock.step),
         tags=exports.tag_table(trained).reset_index().to_dict("records"),
         recipe=exports.recipe_yaml(trained),
         learnt=exports.figures(trained),
-        plotly=get_plotlyjs(),
         **values,
     )

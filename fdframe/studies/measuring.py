@@ -17,7 +17,7 @@ from fdframe.contract.protocols import Case
 from fdframe.contract.table import Floats
 from fdframe.errors import FdframeError, PluginError
 from fdframe.studies.graphs import wrong_edges
-from fdframe.studies.metrics import Ratio, cluster_metrics
+from fdframe.studies.metrics import Ratio, Truth, cluster_metrics, false_events
 from fdframe.wiring.offers import describe
 
 
@@ -74,7 +74,9 @@ def measure(job: Job, plugins: list[object]) -> Iterator[Outcome]:
             ratios, scores = dict(fitting), None
             with _costs("score_seconds", job, ratios):
                 if "detection" in cell.tasks:
-                    scores = _scores(model, cell.case)
+                    judged = _judged(model, cell.case)
+                    scores = np.array(judged["score"].to_numpy(float)[-len(cell.case.test) :])
+                    ratios["false_events"] = false_events((judged["status"] == "alarm").to_numpy(), Truth.of(cell.case))
                 if "clustering" in cell.tasks and cell.case.labels is not None:
                     ratios |= cluster_metrics(np.asarray(model.assign(cell.case.test)), np.asarray(cell.case.labels))
                 if "diagnosis" in cell.tasks:
@@ -106,13 +108,13 @@ def _costs(name: str, job: Job, ratios: dict[str, Ratio]) -> Iterator[None]:
         tracemalloc.stop()
 
 
-def _scores(model: Model, case: Case) -> Floats:
+def _judged(model: Model, case: Case) -> pd.DataFrame:
     """Where the test rows go straight on from the training rows, the model runs through both, as it would live."""
     rows, before = case.test, (case.training, *case.further_training)[-1]
     if _follows(rows.index, before.index) and set(rows.columns) == set(before.columns):
         rows = pd.concat([before, rows])
         rows.attrs = case.test.attrs
-    return np.array(model.score(rows)["score"].to_numpy(float)[-len(case.test) :])
+    return model.score(rows)
 
 
 def _follows(later: pd.Index[Any], earlier: pd.Index[Any]) -> bool:

@@ -45,6 +45,7 @@ class Metric:
 METRICS = {
     "detection": Metric("Detection", "detection", 1),
     "false_alarms": Metric("False alarms", "detection", -1),
+    "false_events": Metric("False events", "detection", -1, "in 1,000 rows"),
     "detection_at_equal_rate": Metric("Detection at an equal rate*", "detection", 1),
     "f1": Metric("F1", "detection", 1),
     "errors": Metric("Wrong rows", "detection", -1),
@@ -102,6 +103,12 @@ def detection_metrics(scores: Floats, truth: Truth, consecutive: int) -> dict[st
         "events_found": (len(delays), len(firsts)),
         "unjudged": (int(np.isnan(scores[truth.faulty | truth.normal]).sum()), faulty + normal),
     }
+
+
+def false_events(alarm: Bools, truth: Truth) -> Ratio:
+    """Alarms raised on normal rows, for each 1,000 of them. ``alarm`` may begin before the test rows do."""
+    raised = np.diff(alarm, prepend=False) & alarm
+    return int((raised[-len(truth.normal) :] & truth.normal).sum()), int(truth.normal.sum()) / 1000
 
 
 def first_run(over: Bools, length: int) -> int | None:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import platform
 from typing import Any
 
-import jinja2
 import yaml
 
 from fdframe.errors import counted, listing
-from fdframe.output.charts import plotly_spec
 from fdframe.output.files import Content, csv_of, json_of
+from fdframe.output.pages import render
 from fdframe.studies import charts, tables
 from fdframe.studies.cases import digest
 from fdframe.studies.findings import Comparison
@@ -99,23 +98,12 @@ def failure_lines(result: Comparison) -> list[str]:
 
 
 def _page(result: Comparison, first: list[tables.Listing], sections: list[Any]) -> str:
-    from plotly.offline import get_plotlyjs
-
-    environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in ("fdframe.studies", "fdframe.output")]),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals["spec"] = plotly_spec
-    return environment.get_template("study.html").render(
+    return render(
+        "fdframe.studies",
+        "study.html",
         result=result,
         first=first,
         sections=[(*section, charts.figures(result, section[0])) for section in sections],
         failures=failure_lines(result),
         source=yaml.safe_dump(result.record["source"], sort_keys=False, allow_unicode=True, width=110),
-        counted=counted,
-        listing=listing,
-        plotly=get_plotlyjs(),
     )

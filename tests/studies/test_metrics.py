@@ -12,7 +12,7 @@ from sklearn import metrics as theirs
 from fdframe.plugin import Case, KnownFault
 from fdframe.studies import intervals
 from fdframe.studies.graphs import equivalence_class, wrong_edges
-from fdframe.studies.metrics import Truth, cluster_metrics, detection_metrics, limits_at
+from fdframe.studies.metrics import Truth, cluster_metrics, detection_metrics, false_events, limits_at
 
 SEEDS = st.integers(0, 10**6)
 
@@ -35,6 +35,14 @@ def test_detection_metrics_match_scikit_learn_and_a_loop(seed, consecutive):
     texts = ["".join("x" if scores[i] > 1 and judged[i] else "." for i in range(f.start, f.stop)) for f in faults]
     delays = [text.index("x" * consecutive) for text in texts if "x" * consecutive in text]
     assert (found["delay"], found["events_found"]) == ((sum(delays), len(delays)), (len(delays), 2))
+
+
+@given(SEEDS)
+def test_false_events_are_the_alarms_that_begin_on_a_normal_test_row(seed):
+    alarm, rows = np.random.default_rng(seed).random(110) < 0.5, pd.DataFrame({"a": np.zeros(100)})
+    begun = [i - 10 for i in range(10, 110) if alarm[i] and not alarm[i - 1]]
+    truth = Truth.of(Case("c", rows, rows, (KnownFault("a", 20, 40),)))
+    assert false_events(alarm, truth) == (sum(not 20 <= i < 40 for i in begun), 0.08)
 
 
 @given(SEEDS, st.sampled_from([0.001, 0.01, 0.07, 0.5]))

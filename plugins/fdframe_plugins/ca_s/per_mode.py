@@ -31,6 +31,7 @@ from fdframe.plugin import (
     suggest,
 )
 from fdframe_plugins.ca_s.drift import slices_among
+from fdframe_plugins.ca_s.fringes import fringes_among
 from fdframe_plugins.ca_s.mixture import Mixture
 from fdframe_plugins.ca_s.modes import NO_MODE, FittedPerMode, Mode, Outline, Sorter
 from fdframe_plugins.ca_s.ramps import ramps_among, stays
@@ -71,6 +72,18 @@ class PerMode:
             context.note("The clusters are stretches of a slow drift, not modes, so one detector watches all rows.")
             return work.as_one(sorter)
         fewest = self.fewest_rows or max(FEWEST_ROWS, 2 * len(data.tags))
+        fringes = fringes_among(clusters, seen, data.starts, steady, fewest)
+        if fringes and len(steady) == len(fringes) + 1 and not ramps:
+            context.note("The small clusters are the edge of a larger mode, so one detector watches all rows.")
+            return work.as_one(sorter)
+        if fringes:
+            context.note(
+                f"Clusters too small to fit hold {counted(int(np.isin(clusters, [*fringes]).sum()), 'row')} at the "
+                "edge of a larger mode. They recur throughout training, so they are learnt as part of it."
+            )
+        for fringe, host in fringes.items():
+            clusters = np.where(clusters == fringe, host, clusters)
+            steady.remove(fringe)
         mode_of, unfit = {}, {}
         for cluster in context.each("Fitting modes", steady):
             rows = clusters == cluster
@@ -91,6 +104,7 @@ class PerMode:
                 )
             return _Work.on(self, data, context).as_one(sorter)
         _report(data, clusters, mode_of, unfit, context)
+        mode_of |= {fringe: mode_of[host] for fringe, host in fringes.items() if host in mode_of}
         if not ramps:
             return work.result(sorter, mode_of)
         # Ramps are too few and too varied to fit on alone, so their detector learns from every mode too.

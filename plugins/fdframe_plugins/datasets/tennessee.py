@@ -52,7 +52,12 @@ class Tennessee:
     )
     tags: Literal[52, 33] = setting(52, "All the tags, or the 33 that are not analysers.")
     library: bool = setting(False, "Give the model another run of each of these faults, as its fault library.")
-    upset: bool = setting(False, "Move every tag of 10 adjacent training rows by 10 deviations, up or down.")
+    upsets: int = setting(
+        0,
+        "Fit so many times, each with every tag of 10 adjacent training rows moved by 10 deviations.",
+        at_least=0,
+        at_most=100,
+    )
 
     def check(self, _: object) -> None:
         for name, chosen in (("training", self.training), ("faults", self.faults)):
@@ -69,17 +74,18 @@ class Tennessee:
         names = [*normal, *tests.values(), *examples.values()]
         rows = {name: one if self.tags == 52 else one[TAGS_33] for name, one in zip(names, runs(*names), strict=True)}
         first, *others = (rows[name] for name in normal)
-        first = _upset(first, np.random.default_rng(seed)) if self.upset else first
+        draws = {f", upset {k + 1}": _upset(first, np.random.default_rng([seed, k])) for k in range(self.upsets)}
         library = {fault: rows[name] for fault, name in examples.items()}
         return [
             Case(
-                f"fault {fault}" if fault else "normal",
-                first,
+                (f"fault {fault}" if fault else "normal") + suffix,
+                training,
                 rows[name],
                 (KnownFault(f"fault {fault}", ONSET, len(rows[name])),) if fault else (),
                 further_training=tuple(others),
                 library=library,
             )
+            for suffix, training in (draws or {"": first}).items()
             for fault, name in tests.items()
         ]
 

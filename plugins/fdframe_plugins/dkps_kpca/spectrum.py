@@ -8,6 +8,8 @@ NEGLIGIBLE = 1e-10
 """Eigenvalues under this share of the largest are rounding."""
 BLOCK = 8
 TOLERANCE = 1e-10
+STRIP = 40
+"""The matrix is multiplied so many rows at a time, which BLAS does without first copying them."""
 
 
 def count_for(eigenvalues: Floats, wanted: float) -> int:
@@ -38,7 +40,7 @@ def leading_pairs(matrix: Floats, share: float, count: int | None) -> tuple[Floa
         for _ in range(2):  # Once the matrix's range is used up, the first pass leaves only rounding.
             block = np.linalg.qr((block - block @ old.T @ old).T)[0].T
         basis[new] = block
-        images[new] = block = block @ matrix
+        images[new] = block = np.vstack([matrix[at : at + STRIP] @ block.T for at in range(0, size, STRIP)]).T
         projected[new, :end] = block @ basis[:end].T
         if end < next_look:
             continue

@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 import fdframe
-from benchmarks.cluster_sets import public, worst_f1
+from benchmarks.cluster_sets import worst_f1
 from fdframe_plugins.ca_s.competition import Partition
 from fdframe_plugins.ca_s.simulated import AirPreheater, MultiDensity
+from fdframe_plugins.datasets.clusters import labelled
 
 CLUSTERERS = ["ca_s", "ca", "fcm_s", "mixture"]
 
@@ -37,7 +38,7 @@ def test_a_step_follows_the_equations(seed, rows, count, alpha, smallest):
 
 
 def test_the_paper_recipe_reproduces_aggregation2(public_data):
-    values, truth = public("aggregation2")
+    values, truth = labelled("aggregation2")
     models = [fdframe.fit("ca-s-paper", values, seed=seed) for seed in range(15)]
     labels = [model.assign(values) for model in models]
     assert np.mean([adjusted_rand_score(truth, found) for found in labels]) > 0.95

@@ -9,9 +9,10 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
 import fdframe
-from benchmarks.cluster_sets import SHAPES, blobs, public, unbalanced, worst_f1
+from benchmarks.cluster_sets import SHAPES, blobs, unbalanced, worst_f1
 from fdframe_plugins.ca_s.components import Components, Sample
 from fdframe_plugins.ca_s.simulated import AirPreheater, MultiDensity
+from fdframe_plugins.datasets.clusters import labelled
 
 
 def cluster(values, seed=0):
@@ -47,7 +48,7 @@ def test_em_agrees_with_scikit_learn():
 
 @pytest.mark.parametrize(("name", "least"), [("aggregation2", 0.98), ("new-thyroid", 0.85), ("aggregation", 0.98)])
 def test_public_sets(public_data, name, least):
-    values, truth = public(name)
+    values, truth = labelled(name)
     assert np.mean([adjusted_rand_score(truth, cluster(values, seed)) for seed in range(4)]) > least
 
 

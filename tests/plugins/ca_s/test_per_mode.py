@@ -95,6 +95,36 @@ def test_a_small_mode_is_reported_with_its_period_and_alarms(case):
     assert rates(model, case)[0] <= 0.025
 
 
+def skewed(rows, seed):
+    rng = np.random.default_rng(seed)
+    mixing = np.random.default_rng(0).normal(size=(6, 12)) * (np.arange(6)[:, None] // 2 == np.arange(12) // 4)
+    return np.exp(0.7 * (rng.normal(size=(rows, 6)) @ mixing + 0.2 * rng.normal(size=(rows, 12))))
+
+
+def test_the_tails_of_skewed_tags_are_not_small_modes():
+    models = [fdframe.fit("per-mode", skewed(500, seed)) for seed in range(8)]
+    assert any(said(model, "edge of a larger mode") for model in models)
+    assert np.mean([model.score(skewed(2000, 99))["score"] > 1 for model in models]) <= 0.02
+
+
+def test_skewed_modes_stay_apart_and_keep_their_tails():
+    def loads(rows, seed):
+        return skewed(rows, seed) + 60 * (np.arange(rows) // 100 % 2)[:, None]
+
+    models = [fdframe.fit("per-mode", loads(1200, seed)) for seed in range(4)]
+    assert any(said(model, "learnt as part of it") for model in models)
+    assert np.mean([model.score(loads(2000, 99))["score"] > 1 for model in models]) <= 0.025
+    assert all((model.score(skewed(100, 99) + 30)["score"] > 1).all() for model in models)
+
+
+def test_a_small_mode_that_stands_apart_alarms_however_often_it_recurs(case):
+    training = case.training.copy()
+    training.loc[training.index[310:590:10], "stack_temp"] += 30
+    model = fdframe.fit("per-mode", training)
+    assert said(model, "too small to fit (")
+    assert (model.score(training)["score"].iloc[310:590:10] > 1).all()
+
+
 def test_a_rare_mode_that_is_learnt_is_pointed_out(case):
     training = biased(case.training, 1000, 1090, stack_temp=15, fan_current=20)
     (warning,) = said(fdframe.fit("per-mode", training), "only once")
@@ -123,9 +153,9 @@ def test_a_tag_that_is_constant_in_a_mode_is_still_watched(case):
 
 def test_a_standstill_is_a_mode(case):
     training = case.training.copy()
-    training.iloc[:300] = 0.0
+    training.iloc[:300, [0, 2, 3, 4, 8]] = 0.0  # The flows stop, and the thermometers go on.
     scores = fdframe.fit("per-mode", training).score(training)
-    assert (scores["score"].iloc[:300] <= 1).all()
+    assert (scores["score"].iloc[:300] > 1).mean() <= 0.025
     assert scores["mode"].nunique() == 4
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fdframe.studies.cases import trials_of
+from fdframe.studies.graphs import equivalence_class
 from fdframe.studies.study import load_study
 from fdframe.wiring.registry import installed
 from fdframe_plugins.datasets import downloads, networks
@@ -33,6 +34,7 @@ def trials(step):
             800,
             1120,
         ),
+        ({"tennessee": {"training": "short", "faults": [1, 6], "upsets": 3}}, 6, 3, (500, 52), 6, 4800, 960),
         ("petrobras", 1, 1, (2160, 108), 1, 36, 288),
         ("batadal", 2, 1, (8761, 43), 14, 899, 4177 + 2089 - 899),
         ("cracker", 5, 1, None, 5, 0, 0),
@@ -72,7 +74,7 @@ def test_cluster_sets_have_their_published_classes():
 
 
 @pytest.mark.parametrize("name", ["asia", "alarm", "insurance", "hepar2", "andes"])
-def test_networks_read_as_pyagrum_reads_them(name, public_data, tmp_path):
+def test_networks_and_their_equivalence_classes_are_pyagrums(name, public_data, tmp_path):
     import pyagrum
 
     (tmp_path / "n.bif").write_bytes(gzip.decompress((public_data / "networks" / f"{name}.bif.gz").read_bytes()))
@@ -81,6 +83,9 @@ def test_networks_read_as_pyagrum_reads_them(name, public_data, tmp_path):
         order = theirs.cpt(node).names[::-1]
         axes = [order.index(one) for one in (*ours.parents[node], node)]
         np.testing.assert_allclose(table, theirs.cpt(node).toarray().transpose(axes), atol=1e-6)
+    essential = pyagrum.EssentialGraph(theirs)
+    pairs = essential.arcs() | essential.edges() | {(b, a) for a, b in essential.edges()}
+    assert equivalence_class(ours.graph().edges) == {tuple(theirs.variable(n).name() for n in pair) for pair in pairs}
 
 
 def test_the_crackers_drifting_sensor_is_the_tag_that_moves():

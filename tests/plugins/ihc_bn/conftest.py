@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import fdframe
-from benchmarks import networks
+from fdframe_plugins.datasets import networks
 from fdframe_plugins.ihc_bn import kiln
 
 

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fdframe
-from benchmarks import networks
 from fdframe_plugins.ihc_bn.inference import UNKNOWN, posterior
 from fdframe_plugins.ihc_bn.network import Network, smoothed
 
@@ -35,10 +34,10 @@ def test_weights_are_the_posteriors_that_pgmpy_gets_from_the_export(alarm, fit, 
     from pgmpy.readwrite import BIFReader
 
     causes = ["HYPOVOLEMIA", "LVFAILURE", "INTUBATION"]
-    model = fit(networks.draw(alarm, 2000, 0), target="BP", causes=causes)
+    model = fit(alarm.draw(2000, 0), target="BP", causes=causes)
     model.export(tmp_path)
     peer = VariableElimination(BIFReader(str(tmp_path / "network.bif")).get_model())
-    for count, (_, row) in zip((1, 5, 15, 34), networks.draw(alarm, 4, 1).drop(columns=causes).iterrows(), strict=True):
+    for count, (_, row) in zip((1, 5, 15, 34), alarm.draw(4, 1).drop(columns=causes).iterrows(), strict=True):
         found = model.diagnose(row[:count]).causes
         assert len(found) == 4
         for cause in found:

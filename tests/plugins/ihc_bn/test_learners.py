@@ -4,15 +4,16 @@ import attrs
 import networkx as nx
 import numpy as np
 import pandas as pd
-import pyagrum
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chi2_contingency, dirichlet_multinomial, multinomial
 
 import fdframe
-from benchmarks import networks
+from benchmarks.networks import miic
 from fdframe.plugin import Context, hookimpl
+from fdframe.studies.graphs import wrong_edges
+from fdframe_plugins.datasets import networks
 from fdframe_plugins.ihc_bn import Problem, kernels, skeleton
 from fdframe_plugins.ihc_bn.climbing import climb
 from fdframe_plugins.ihc_bn.learners import Hc, Ihc, MiHc, OrderSearch, Shc
@@ -122,40 +123,29 @@ def test_every_learner_keeps_to_required_and_forbidden_edges(seed, learner):
     assert set(problem.graph(required).edges) <= set(graph.edges) <= set(problem.graph(allowed).edges)
 
 
-def test_the_benchmark_makes_the_cpdag_that_pyagrum_does(alarm):
-    essential = pyagrum.EssentialGraph(alarm)
-    pairs = essential.arcs() | essential.edges() | {(b, a) for a, b in essential.edges()}
-    theirs = {(alarm.variable(a).name(), alarm.variable(b).name()) for a, b in pairs}
-    assert networks.cpdag(networks.graph_of(alarm)) == theirs
-
-
 @pytest.mark.parametrize(("name", "share"), [("alarm", 0.5), ("insurance", 0.5), ("hepar2", 1)])
 def test_fewer_wrong_edges_than_miic(public_data, fit, name, share):
     true = networks.load(name)
-    frame, graph = networks.draw(true, 5000, 0), networks.graph_of(true)
-    assert networks.wrong_edges(graph_of(fit(frame)), graph) <= share * networks.wrong_edges(
-        networks.miic(frame), graph
-    )
+    frame, edges = true.draw(5000, 0), true.graph().edges
+    assert wrong_edges(graph_of(fit(frame)).edges, edges) <= share * wrong_edges(miic(frame).edges, edges)
 
 
 def test_the_paper_figure_needs_columns_in_causal_order(alarm, fit):
     causal, shuffled = (
-        networks.wrong_edges(
-            graph_of(fit(networks.draw(alarm, 2000, 0, mix), "ihc-bn-paper")), networks.graph_of(alarm)
-        )
+        wrong_edges(graph_of(fit(alarm.draw(2000, 0, mix), "ihc-bn-paper")).edges, alarm.graph().edges)
         for mix in (False, True)
     )
     assert causal <= 6 < shuffled
 
 
 def test_missing_cells_do_not_spoil_the_graph(alarm, fit):
-    frame = networks.draw(alarm, 5000, 0)
+    frame = alarm.draw(5000, 0)
     holed = frame.mask(np.random.default_rng(0).random(frame.shape) < 0.1)
-    assert networks.wrong_edges(graph_of(fit(holed)), networks.graph_of(alarm)) <= 10
+    assert wrong_edges(graph_of(fit(holed)).edges, alarm.graph().edges) <= 10
 
 
 def test_text_categories_and_whole_numbers_give_one_graph(alarm, fit):
-    frame = networks.draw(alarm, 2000, 0)
+    frame = alarm.draw(2000, 0)
     forms = (frame, frame.astype(str), frame.apply(lambda column: 10 * column.cat.codes - 3))
     assert len({frozenset(graph_of(fit(form, learner="hc")).edges) for form in forms}) == 1
 

@@ -1,0 +1,55 @@
+"""The default recipe on public data, under each set's protocol."""
+
+import numpy as np
+import pytest
+
+import fdframe
+from benchmarks import tennessee
+from benchmarks.default_accuracy import cracker
+
+pytestmark = pytest.mark.usefixtures("public_data")
+
+
+@pytest.mark.parametrize(
+    ("dataset", "metric", "least", "most_false_alarms"),
+    [
+        ({"tennessee": {"training": "short"}}, "detection", 0.88, 0.015),
+        ({"tennessee": {"training": ["short", "long"]}}, "detection", 0.918, 0.015),
+        ({"tennessee": {"training": "short", "upsets": 5}}, "detection", 0.85, 0.015),
+        ("skab", "f1", 0.82, 0.08),
+        ("batadal", "f1", 0.87, 0.03),
+        ("wells", "detection", 0.85, 0.05),
+        ("petrobras", "detection", 0.5, 0.05),
+    ],
+)
+def test_faults_are_found_within_the_bound_on_false_alarms(dataset, metric, least, most_false_alarms):
+    found = figures(dataset)
+    assert found[metric] >= least
+    assert found["false_alarms"] <= most_false_alarms
+
+
+def figures(dataset):
+    study = {"recipes": ["default"], "datasets": [dataset], "metrics": ["detection", "f1"]}
+    result = fdframe.compare(study, jobs=1)
+    assert result.failures.empty
+    return result.summary.set_index(["recipe", "metric"])["value"]["default"]
+
+
+def test_tennessee_eastman_with_each_tag_absent():
+    model = fdframe.fit("default", tennessee.run("d00_te"))
+    for tag in tennessee.TAGS:
+        normal, faulty = (model.score(tennessee.run(run).assign(**{tag: np.nan})) for run in ("d00", "d01_te"))
+        assert (normal["score"] > 1).mean() <= 0.04, tag
+        assert (faulty["score"].iloc[tennessee.ONSET :] > 1).mean() >= 0.95, tag
+    found = tennessee.rates(model).by_fault
+    assert found[6] > 99
+    assert found[18] > 89
+
+
+@pytest.mark.parametrize("plant", ["cracker", "pump", "water"])
+def test_quiet_windows(plant):
+    assert figures({"quiet-windows": {"plant": plant}})["false_alarms"] <= 0.03
+
+
+def test_each_of_the_crackers_faults_is_found_with_one_of_its_authors_tags():
+    assert [bool(right) for *_, right in cracker("default")] == [True] * 5

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from fdframe.plugin import Floats, Ints
+from fdframe.plugin import Bools, Floats, Ints
 from fdframe_plugins.residual_bank.folds import FOLDS, Folds, Survey
 from fdframe_plugins.residual_bank.habits import Habits, autocorrelation_time, stride
 
@@ -32,6 +32,8 @@ WANDER, UNCOVERED = 0.45, 0.19
 """How far a signal's mean may wander, in its deviations, once the slowest tag's memory is this share of training."""
 FEW = 10
 """With fewer degrees of freedom, the held-out rows say nothing of a channel's tail."""
+ROUGH_MEMORY = 1.45
+"""The autocorrelation time of white noise's roughness, since two changes in a row share a value."""
 GROSS = 300.0
 WEAK = 0.45
 """A static residual that keeps this share of its tag's deviation drifts as the tag does."""
@@ -65,6 +67,7 @@ class Limits:
         dof = _degrees_of_freedom(squares / np.maximum(counts, 1), rows / memory, habits)
         weights = np.repeat(WEIGHTS, size, axis=1) * (survey.counts.sum(axis=0) >= FEW)
         weights[:, size:] *= np.tile(~habits.trends, 3)
+        weights *= _tried_spans(folds.data.starts)[:, None]
 
         def spread(chosen: np.ndarray) -> Floats:
             variance = squares[chosen].sum(axis=0) / np.maximum(counts[chosen].sum(axis=0), 1)
@@ -73,7 +76,9 @@ class Limits:
         gains = [weights / spread(np.arange(FOLDS) != fold) for fold in range(FOLDS)]
         held_out = [evidence(channels, gains[fold], dof) for fold, channels in _channels(folds, centre, scale)]
         level = tail_quantile(np.concatenate(held_out), rate)
-        levels = np.where(dof < FEW, max(level, math.log(size / rate)), level)
+        # Nor can they show how far an average that outlasts a fold strays, so there the union bound over tags stands in.
+        untried = (dof < FEW) | (2 * FOLDS * SPANS[:, None] > max(rows, 2 * FOLDS))
+        levels = np.where(untried, max(level, math.log(size / rate)), level)
         # Training that is short beside the slowest tag has not shown how far the plant wanders.
         wander = WANDER * min(float(habits.slowness[~habits.counts].max(initial=0)) / UNCOVERED, 1) ** 2
         t = np.sqrt(dof * np.expm1(np.minimum(2 * levels / (dof - 0.5), 100)))
@@ -84,6 +89,13 @@ class Limits:
         steady = not habits.follows_load.any()
         drifting = np.flatnonzero(habits.drifts & steady)
         return cls(centre, scale, SPANS, limits, wander * steady, drifting, pair_limit(len(drifting), rate))
+
+
+def _tried_spans(starts: Bools) -> Bools:
+    """The spans whose averages had filled, since the last seam, for long enough to show how far they stray."""
+    rows = np.arange(len(starts))
+    age = rows - np.maximum.accumulate(rows * starts) + 1
+    return np.array([span == 1 or np.count_nonzero(age >= 2 * span) >= span for span in SPANS])
 
 
 def _standard(folds: Folds, survey: Survey) -> tuple[Floats, Floats]:
@@ -108,7 +120,7 @@ def _memory(folds: Folds, survey: Survey) -> Floats:
     level, static, dynamic = autocorrelation_time(survey.sample, stride(habits.rows)).reshape(3, size)
     weak = (folds.whole.regressions.spread[size : 2 * size] > WEAK) & habits.follows_load
     level = np.maximum(level, habits.memory)
-    return np.concatenate([level, np.maximum(static, habits.memory * weak), dynamic, dynamic])
+    return np.concatenate([level, np.maximum(static, habits.memory * weak), dynamic, ROUGH_MEMORY * dynamic])
 
 
 def _degrees_of_freedom(variances: Floats, independent: Floats, habits: Habits) -> Floats:

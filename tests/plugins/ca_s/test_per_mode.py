@@ -117,9 +117,10 @@ def test_skewed_modes_stay_apart_and_keep_their_tails():
     assert all((model.score(skewed(100, 99) + 30)["score"] > 1).all() for model in models)
 
 
-def test_a_small_mode_that_stands_apart_alarms_however_often_it_recurs(case):
+@pytest.mark.parametrize("error", [30, np.linspace(20, 60, 28)], ids=["one size", "many sizes"])
+def test_a_small_mode_that_stands_apart_alarms_however_often_it_recurs(case, error):
     training = case.training.copy()
-    training.loc[training.index[310:590:10], "stack_temp"] += 30
+    training.loc[training.index[310:590:10], "stack_temp"] += error
     model = fdframe.fit("per-mode", training)
     assert said(model, "too small to fit (")
     assert (model.score(training)["score"].iloc[310:590:10] > 1).all()

@@ -1,6 +1,6 @@
 """The manual's examples run, its links lead somewhere, and its reference is that of the code.
 
-The plugin tutorial has a test of its own, and so have the live sources, which need a broker or a server.
+The plugin tutorial has a test of its own, and so have the live sources and Dask, which need a broker or a server.
 """
 
 import re
@@ -14,6 +14,7 @@ import pytest
 import fdframe
 from docs import settings_page
 from fdframe.model.recipe import load_recipe
+from fdframe.studies.study import load_study
 from fdframe.wiring.documents import parse
 from fdframe.wiring.registry import installed
 
@@ -43,6 +44,12 @@ def lay_out_files():
     for name, frame in files.items():
         frame.to_csv(name)
     first.to_excel("march.xlsx")
+    state = np.full(len(boiler.test), "normal", object)
+    for fault in boiler.faults:
+        state[fault.start : fault.stop] = fault.name
+    Path("runs").mkdir()
+    for name, rows in {"monday": slice(400), "tuesday": slice(400, 700)}.items():
+        boiler.test.assign(state=state).iloc[rows].to_csv(f"runs/{name}.csv")
     fdframe.fit("mahalanobis", normal).save("plant.fdm")
 
 
@@ -72,7 +79,8 @@ def test_the_commands_and_programs_run(page, cli):
     lay_out_files()
     for name, body in re.findall(r'^```yaml title="(.*?)"\n(.*?)^```', page.read_text(encoding="utf-8"), re.S | re.M):
         Path(name).write_text(body)
-    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
+    commands = "".join(block for block in blocks(page, "sh") if not block.startswith("dask scheduler"))
+    for line in commands.replace("\\\n", " ").splitlines():
         program, *arguments = shlex.split(line, comments=True) or ["make"]
         assert program in ("fdframe", "make", "pip"), line  # CI runs make and pip on a bare machine.
         if program == "fdframe":
@@ -88,6 +96,13 @@ def test_the_recipes_are_valid():
     assert len(recipes) >= 4
     for recipe in recipes:
         load_recipe(recipe, {}, installed())
+
+
+def test_the_studies_are_valid():
+    studies = [parse(block, "studies.md") for block in blocks(ROOT / "docs/studies.md", "yaml")]
+    assert studies
+    for study in studies:
+        load_study(study, installed())
 
 
 @pages

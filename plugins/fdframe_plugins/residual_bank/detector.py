@@ -85,6 +85,7 @@ class FittedResidualBank:
                 parts[0, rows] = np.maximum(
                     parts[0, rows], second_largest(reading.signals, limits.drifting) / limits.pair
                 )
+            parts[1, rows] = np.maximum(parts[1, rows], (reading.steps / limits.steps).max(axis=1, initial=0))
             outside[rows] = self._is_outside(reading)
         named = {kind: Score(part) for kind, part in zip(KINDS, parts, strict=True)}
         return Score(parts.max(axis=0), parts=named, labels={"outside_range": outside}), state

@@ -54,17 +54,19 @@ class Folds:
                 starts[0] |= rows.start == first
                 filled = None if data.filled is None else data.filled[rows]
                 lead = max(fold.start - rows.start, 0)
-                z, residuals, found, novelty = (
+                z, residuals, found, *rest = (
                     x[lead:] for x in signals.read(data.values[rows], filled, starts, state)
                 )
-                reading = Reading(z, residuals * ratio[: 2 * size], found * ratio, novelty)
+                reading = Reading(z, residuals * ratio[: 2 * size], found * ratio, *rest)
                 yield number, slice(rows.start + lead, rows.stop), reading
 
     def survey(self) -> Survey:
         rows, size = self.data.values.shape
         residuals, novelty, sample = np.empty((rows, 2 * size), np.float32), np.empty(rows), []
         counts, sums, squares = np.zeros((FOLDS, 4 * size)), np.zeros(4 * size), np.zeros(4 * size)
+        steps: Floats | float = 0.0
         for number, at, reading in self.readings():
+            steps = np.maximum(steps, reading.steps.max(axis=0, initial=0))
             residuals[at], novelty[at] = reading.residuals, reading.novelty
             sample.append(reading.signals[-at.start % stride(rows) :: stride(rows), : 3 * size].copy())
             known = ~np.isnan(reading.signals)
@@ -73,7 +75,7 @@ class Folds:
             sums += signals.sum(axis=0)
             squares += np.einsum("ij,ij->j", signals, signals)
         total = np.maximum(counts.sum(axis=0), 1)
-        return Survey(residuals, novelty, np.vstack(sample), counts, sums / total, np.sqrt(squares / total))
+        return Survey(residuals, novelty, np.vstack(sample), counts, sums / total, np.sqrt(squares / total), np.asarray(steps))
 
 
 @attrs.frozen(eq=False)
@@ -89,3 +91,5 @@ class Survey:
     """Folds x signals: the rows in which each could be told."""
     mean: Floats
     rms: Floats
+    steps: Floats
+    """Each tag's highest step."""

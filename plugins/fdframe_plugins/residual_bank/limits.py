@@ -34,6 +34,8 @@ FEW = 10
 """With fewer degrees of freedom, the held-out rows say nothing of a channel's tail."""
 ROUGH_MEMORY = 1.45
 """The autocorrelation time of white noise's roughness, since two changes in a row share a value."""
+STEP_MARGIN = 1.3
+"""A standing step must be this much higher than noise gets at the rate asked, since it counts for many rows."""
 GROSS = 300.0
 WEAK = 0.45
 """A static residual that keeps this share of its tag's deviation drifts as the tag does."""
@@ -52,6 +54,8 @@ class Limits:
     drifting: Ints
     pair: float
     """The limit on the second largest level among the ``drifting`` tags."""
+    steps: Floats
+    """The limit on each tag's standing step."""
 
     @classmethod
     def fit(cls, folds: Folds, survey: Survey, rate: float) -> Limits:
@@ -88,7 +92,8 @@ class Limits:
         # In a plant that changes load, its moves account for both of these.
         steady = not habits.follows_load.any()
         drifting = np.flatnonzero(habits.drifts & steady)
-        return cls(centre, scale, SPANS, limits, wander * steady, drifting, pair_limit(len(drifting), rate))
+        pair, steps = pair_limit(len(drifting), rate), step_limits(survey.steps, habits, rate)
+        return cls(centre, scale, SPANS, limits, wander * steady, drifting, pair, steps)
 
 
 def _tried_spans(starts: Bools) -> Bools:
@@ -164,3 +169,11 @@ def pair_limit(count: int, rate: float) -> float:
     in twice the training period.
     """
     return 0.75 * math.log2(2 * max(count, 2)) * math.log(1 / min(rate, 0.1))
+
+
+def step_limits(seen: Floats, habits: Habits, rate: float) -> Floats:
+    """A noisy tag that never stepped by itself in training is at fault when it does, however loose its relations."""
+    if not len(seen):
+        return seen
+    height = STEP_MARGIN * math.sqrt(2 * math.log(len(seen) / rate))
+    return np.where(habits.noisy & ~habits.trends & (habits.step < habits.noise) & (seen < height / 2), height, np.inf)

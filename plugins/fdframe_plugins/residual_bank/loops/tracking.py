@@ -5,8 +5,8 @@ import numpy as np
 from fdframe.plugin import Bools, Floats, Ints
 from fdframe_plugins.residual_bank.loops import TINY, inlined, loop
 
-AGE, SMOOTH, UNREST, PENDING, OFFSET, HELD, HELD_FOR, SPEED_BEFORE, MIDDLE, ABOVE, BELOW = range(11)
-MEMORIES = 11
+AGE, SMOOTH, UNREST, PENDING, OFFSET, HELD, HELD_FOR, SPEED_BEFORE, MIDDLE, ABOVE, BELOW, BASE, LEAP = range(13)
+MEMORIES = 13
 """What ``follow_load`` remembers of each residual."""
 NET, GROSS, NOISE, WANDER, SPREAD = range(5)
 """The rows of ``Exposure.gains``."""
@@ -32,13 +32,15 @@ def follow_load(
     calm: float,
     gains: Floats,
     state: Floats,
-) -> None:
+) -> Floats:
     """Take from the residuals ``r`` the offset that the load explains, and add its lurch to the ``doubt``.
 
     The offset changes only as fast as the load moves, and reaches only as far as the load is from known points
     (plus ``beyond``). A step, or what appears while the load rests, is held as a fault and stays through later moves.
+    Gives the height of the step that stands in each static residual, in multiples of its wander.
     """
     size = r.shape[1] // 3
+    steps = np.zeros((len(r), size))
     for t in range(len(r)):
         novelty, jolt, lurch, speed = moves[t, 0], moves[t, 1], moves[t, 2], moves[t, 3]
         credible = novelty <= FARTHEST
@@ -67,12 +69,18 @@ def follow_load(
             if not held:
                 state[i, SPEED_BEFORE] = speed
             elif state[i, HELD_FOR] < 2 * FOLLOWING and FOLLOWING * (speed - state[i, SPEED_BEFORE]) * net > abs(held):
-                held = 0.0  # A few tags may lead a move. What the rest soon follow was no fault.
+                held = state[i, LEAP] = 0.0  # A few tags may lead a move. What the rest soon follow was no fault.
             state[i, HELD] = held
+            if state[i, LEAP] and size <= i < 2 * size:
+                if (left - state[i, BASE]) / state[i, LEAP] < 0.5:
+                    state[i, LEAP] = 0.0
+                elif not state[i, PENDING]:
+                    steps[t, i - size] = abs(left - state[i, BASE]) / gains[WANDER, i]
 
             x -= offset if abs(left) < abs(smooth) else 0.0
             sway = max(1.0, min(_sway(state, i, x) / gains[SPREAD, i], 1 + 2 * novelty))
             r[t, i], doubt[t, i] = x / sway, (doubt[t, i] if held else band) / sway
+    return steps
 
 
 @inlined
@@ -81,6 +89,8 @@ def _smooth(state: Floats, i: int, x: float, noise: float, jolt: float, doubt: f
     age, pending = state[i, AGE], state[i, PENDING]
     jump = x - state[i, SMOOTH] if age > 1 else 0.0
     if pending and jump / pending > 0.5:
+        if not state[i, LEAP]:
+            state[i, BASE], state[i, LEAP] = state[i, SMOOTH] - state[i, OFFSET], (jump + pending) / 2
         state[i, HELD] += (jump + pending) / 2
         state[i, SMOOTH] += (jump + pending) / 2
         pending = 0.0

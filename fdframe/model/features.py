@@ -26,7 +26,13 @@ def keep_rows(table: Table, keep: Bools | None, after_gap: bool) -> tuple[Table,
         table = attrs.evolve(table, starts=np.r_[True, table.starts[1:]])
     if keep is None:
         return table, after_gap and not len(table)
-    return table.take(keep), not keep[-1]
+    return _kept(table, keep), not keep[-1]
+
+
+def _kept(table: Table, keep: Bools) -> Table:
+    """Lagging one unbroken run loses only its first rows, and the rest need not be copied for that."""
+    first = int(keep.argmax())
+    return table.take(slice(first, None) if keep[first:].all() else keep)
 
 
 def _known(table: Table) -> Bools | None:
@@ -53,7 +59,7 @@ class Features:
             all_held_out &= held_out is not None
             table = steps.run(step, table) if held_out is None else held_out
             if (known := _known(table)) is not None:
-                table, rows = table.take(known), rows[known]
+                table, rows = _kept(table, known), rows[known]
             if len(table) < FEWEST_ROWS:
                 raise FitError(
                     f"the feature {context.registry.name_of(feature)} leaves {len(table)} of {len(data):,} rows "

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from fdframe.contract.table import Bools, Floats, Ints
+from fdframe.contract.table import Bools, Floats, Ints, has_nan
 
 Codes = NDArray[np.int8]
 
@@ -56,7 +56,10 @@ class Health:
         if not watch:
             return cls(np.full(len(low), NEVER), low, high, stops)
         longest, holds = np.ones(len(low), np.int64), np.zeros(len(low), bool)
-        for j in np.flatnonzero((values[1:] == values[:-1]).any(axis=0) | np.isnan(values.sum(axis=0))):
+        same = values[1:] == values[:-1]
+        # A value that comes twice by chance tells nothing, unless the tag may be resting at a stop.
+        repeats = np.where(np.isnan(stops).all(axis=0), (same[1:] & same[:-1]).any(axis=0), same.any(axis=0))
+        for j in np.flatnonzero(repeats | (has_nan(values) and np.isnan(values.sum(axis=0)))):
             column = values[~np.isnan(values[:, j]), j]
             firsts, afters = _stretches(column)
             lengths, levels = afters - firsts, column[firsts]
@@ -124,7 +127,7 @@ def outages(values: Floats) -> list[slice]:
     """
     if values.shape[1] < 3:
         return []
-    still = np.count_nonzero(values[1:] == values[:-1], axis=1) >= 0.8 * values.shape[1]
+    still = (values[1:] == values[:-1]).sum(axis=1, dtype=np.int16) >= 0.8 * values.shape[1]
     firsts, afters = _stretches(np.cumsum(np.r_[True, ~still]))
     lengths = afters - firsts
     long = lengths >= max(SHORTEST_FREEZE, FAR_LONGER * np.median(lengths))

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from fdframe.contract.table import Bools, Floats, Table
+from fdframe.contract.table import Bools, Floats, Ints, Table
+from fdframe.numerics.moments import chunks, mean_and_covariance, scaled
 from fdframe.numerics.relations import Relations
 
 MOST_COLUMNS = 10_000
+FEW_DIGITS = 1e-4
+"""A sum of squares that subtraction leaves at this share, as when a tag moves only at a run's end, is summed anew."""
 
 
 def no_past(lags: int, tags: int) -> Floats:
@@ -22,23 +25,64 @@ def lagged(values: Floats, starts: Bools, past: Floats) -> tuple[Floats, Floats]
     ``past`` holds the d rows before ``values``, oldest first.
     """
     (length, tags), lags = values.shape, len(past)
-    rows = np.vstack([past, values])
-    out = np.empty((length, (lags + 1) * tags))
-    age = np.arange(length) - np.maximum.accumulate(np.where(starts, np.arange(length), -lags))
-    for lag in range(lags + 1):
-        part = out[:, lag * tags : (lag + 1) * tags]
-        part[:] = rows[lags - lag : lags - lag + length]
-        part[age < lag] = np.nan
+    rows = np.concatenate([past, values], out=np.empty((lags + length, tags)))
+    out, age = _windows(rows, np.arange(lags, lags + length), lags), _ages(starts, lags)
+    for lag in range(1, lags + 1):
+        out[age < lag, lag * tags : (lag + 1) * tags] = np.nan
     past = rows[length:].copy()
     if length:
         past[: max(lags - 1 - age[-1], 0)] = np.nan
     return out, past
 
 
+def _ages(starts: Bools, first: int) -> Ints:
+    """How many predecessors each row has since the last seam, if the first row has ``first``."""
+    rows = np.arange(len(starts))
+    return rows - np.maximum.accumulate(np.where(starts, rows, -first))
+
+
+def _windows(values: Floats, rows: Ints, lags: int) -> Floats:
+    """These rows, each beside its predecessors."""
+    return values[rows[:, None] - np.arange(lags + 1)].reshape(len(rows), (lags + 1) * values.shape[1])
+
+
+def whole_rows(table: Table, lags: int) -> Ints:
+    """The rows that have all their predecessors."""
+    return np.flatnonzero(_ages(table.starts, 0) >= lags)
+
+
 def whole_windows(table: Table, lags: int) -> Floats:
-    """The lagged rows of a table that have all their predecessors."""
-    values, _ = lagged(table.values, table.starts, no_past(lags, len(table.tags)))
-    return values[~np.isnan(values[:, -1])]
+    """Those rows, lagged."""
+    return _windows(np.ascontiguousarray(table.values), whole_rows(table, lags), lags)
+
+
+def window_moments(table: Table, lags: int) -> tuple[Floats, Floats]:
+    """The mean and covariance of ``whole_windows``, in time that grows with the lags and not with their square.
+
+    Lags ``i + 1`` and ``j + 1`` pair the same rows as lags ``i`` and ``j``, but for one at each end of a stretch.
+    So only the present row's products are summed, and the other blocks follow from them.
+    """
+    rows, size, centre = whole_rows(table, lags), len(table.tags), np.tile(table.values.mean(axis=0), lags + 1)
+    weights = np.bincount(rows, minlength=len(table))[lags:, None]
+    total, scatter = np.zeros(len(centre)), np.zeros((len(centre), len(centre)))
+    for piece in chunks(len(weights), min(size, 64)):
+        centred = scaled(table.values[piece.start : piece.stop + lags], centre[:size])
+        present = centred[lags:] * weights[piece]
+        total[:size] += present.sum(axis=0)
+        scatter[:size] += np.hstack([present.T @ centred[lags - k : len(centred) - k] for k in range(lags + 1)])
+    scatter[size:, :size] = scatter[:size, size:].T
+    breaks = np.diff(rows) > 1
+    gained = _windows(table.values, rows[np.r_[True, breaks]], lags)[:, size:] - centre[size:]
+    lost = _windows(table.values, rows[np.r_[breaks, True]], lags)[:, :-size] - centre[size:]
+    for first in range(0, lags * size, size):
+        old, new = slice(first, first + size), slice(first + size, first + 2 * size)
+        total[new] = total[old] + gained[:, old].sum(axis=0) - lost[:, old].sum(axis=0)
+        scatter[new, size:] = scatter[old, :-size] + gained[:, old].T @ gained - lost[:, old].T @ lost
+    squares = np.diag(scatter).reshape(-1, size).max(axis=0)
+    scatter -= np.outer(total, total / len(rows))
+    if (np.diag(scatter).reshape(-1, size) <= FEW_DIGITS * squares).any():
+        return mean_and_covariance(whole_windows(table, lags))
+    return centre + total / len(rows), scatter / (len(rows) - 1)
 
 
 @attrs.frozen(eq=False)

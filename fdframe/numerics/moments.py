@@ -21,6 +21,13 @@ def chunks(rows: int, columns: int) -> list[slice]:
 
 def varying(values: Floats) -> Bools:
     """Which columns move by more than the rounding of their own size. NaN is passed over."""
+    moves = _moves(values[:: max(len(values) // 64, 1)])  # A few rows settle it for most columns.
+    if not moves.all():
+        moves[~moves] = _moves(values[:, ~moves])
+    return moves
+
+
+def _moves(values: Floats) -> Bools:
     low, high = np.fmin.reduce(values, axis=0, initial=np.inf), np.fmax.reduce(values, axis=0, initial=-np.inf)
     return np.asarray(high - low > 1e-13 * np.maximum(np.abs(low), np.abs(high)))
 

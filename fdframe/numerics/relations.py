@@ -33,10 +33,14 @@ class Relations:
 
     @classmethod
     def _of_complete(cls, values: Floats) -> Relations:
-        mean, covariance = mean_and_covariance(values)
+        return cls.of(*mean_and_covariance(values), len(values))
+
+    @classmethod
+    def of(cls, mean: Floats, covariance: Floats, rows: int) -> Relations:
+        """From the moments of so many rows."""
         spread = np.sqrt(np.diag(covariance))
         spread = np.where(spread > 0, spread, 1.0)
-        return cls(mean, spread, _inverse(covariance / np.outer(spread, spread), len(values)))
+        return cls(mean, spread, _inverse(covariance / np.outer(spread, spread), rows))
 
     def standardize(self, values: Floats) -> Floats:
         return scaled(values, self.mean, 1 / self.spread)

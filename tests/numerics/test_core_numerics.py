@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from fdframe.contract.table import Table
 from fdframe.numerics import limits, moments, sparse
-from fdframe.numerics.lags import lagged, no_past
+from fdframe.numerics.lags import lagged, no_past, whole_windows, window_moments
 from fdframe.numerics.relations import Relations
 from fdframe.numerics.threads import share_out
 
@@ -114,3 +115,24 @@ def test_shared_work_is_all_done_and_an_error_reaches_the_caller():
     assert sorted(done) == list(range(50))
     with pytest.raises(ZeroDivisionError):
         share_out(iter(range(50)), lambda piece: 1 / (piece - 30))
+
+
+@given(seeds, st.integers(0, 5), st.sampled_from([0, 0.02, 0.2]), st.sampled_from([0, 1, 1e9]))
+def test_window_moments_are_those_of_the_lagged_rows(seed, lags, seams, last_move):
+    rng = np.random.default_rng(seed)
+    values = 1e3 + rng.normal(size=(300, 3)).cumsum(axis=0)
+    if last_move:
+        values[:, 0], values[-1, 0] = 0.1, last_move
+    table = Table.of(values, starts=rng.random(300) < seams)
+    whole = [t for t in range(lags, 300) if not table.starts[t - lags + 1 : t + 1].any()]
+    windows = np.array([values[t - lags : t + 1][::-1].ravel() for t in whole])
+    mean, covariance = window_moments(table, lags)
+    assert np.array_equal(whole_windows(table, lags), windows)
+    assert np.allclose(mean, windows.mean(axis=0), rtol=1e-9)
+    assert np.allclose(covariance, np.cov(windows.T), rtol=1e-7, atol=1e-9 * max(last_move, 1))
+
+
+def test_a_column_varies_though_only_one_row_shows_it():
+    values = np.ones((1000, 4))
+    values[333, 0], values[:, 1], values[::2, 2] = 2, np.arange(1000), np.nan
+    assert moments.varying(values).tolist() == [True, True, False, False]

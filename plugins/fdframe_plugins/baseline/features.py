@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import attrs
 
-from fdframe.numerics.lags import MOST_COLUMNS, Window, lagged_names, whole_windows
+from fdframe.numerics.lags import MOST_COLUMNS, Window, lagged_names, whole_rows, window_moments
 from fdframe.numerics.moments import mean_and_spread, scaled
 from fdframe.numerics.relations import Relations
 from fdframe.plugin import Context, FitError, Floats, Table, setting
@@ -38,10 +38,11 @@ class Lag:
         if len(data.tags) * (self.lags + 1) > MOST_COLUMNS:
             raise FitError(f"{self.lags} lags of {len(data.tags):,} tags are over {MOST_COLUMNS:,} columns; use fewer")
         blocks = {name: lagged_names(tags, self.lags) for name, tags in data.blocks.items()}
-        windows = whole_windows(data, self.lags)
-        if len(windows) < 2:
+        rows = len(whole_rows(data, self.lags))
+        if rows < 2:
             raise FitError(f"no run is longer than the {self.lags} lags; give longer unbroken runs, or use fewer lags")
-        return FittedLag(Window(self.lags, Relations.fit(windows)), lagged_names(data.tags, self.lags), blocks)
+        relations = Relations.of(*window_moments(data, self.lags), rows)
+        return FittedLag(Window(self.lags, relations), lagged_names(data.tags, self.lags), blocks)
 
 
 @attrs.frozen(eq=False)

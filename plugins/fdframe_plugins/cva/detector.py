@@ -5,9 +5,9 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from fdframe.numerics.lags import MOST_COLUMNS, Window, whole_windows
+from fdframe.numerics.lags import MOST_COLUMNS, Window, whole_rows, window_moments
 from fdframe.numerics.limits import t2_limit
-from fdframe.numerics.moments import mean_and_covariance, project, squared_norms
+from fdframe.numerics.moments import project, squared_norms
 from fdframe.numerics.relations import Relations
 from fdframe.plugin import Context, Figure, FitError, Floats, Score, Table, provides, setting
 
@@ -57,20 +57,19 @@ class Cva:
         span, size = 2 * (self.lags + 1), (self.lags + 1) * len(data.tags)
         if 2 * size > MOST_COLUMNS:
             raise FitError(f"{span} rows of {len(data.tags):,} tags are over {MOST_COLUMNS:,} columns; use fewer lags")
-        windows = whole_windows(data, span - 1)
-        rows = len(windows)
+        rows = len(whole_rows(data, span - 1))
         if rows < size + 2:
             raise FitError(
                 f"cva needs over {size + 1:,} stretches of {span} unbroken rows, and there are {rows:,}; "
                 "train on a longer period, or use fewer lags"
             )
-        mean, covariance = mean_and_covariance(windows)
+        mean, covariance = window_moments(data, span - 1)
         variates, correlations = canonical_variates(covariance, self.ridge)
         chance = chance_correlation(size, rows)
         states = min(self.states or max(int((correlations > chance).sum()), 1), size)
         sizes = {"T2": states, "Q": size - states}
         limits = {name: t2_limit(count, rows, context.false_alarms) for name, count in sizes.items() if count}
-        window = Window(self.lags, Relations.fit(windows[:, size:]))
+        window = Window(self.lags, Relations.of(mean[size:], covariance[size:, size:], rows))
         return FittedCva(window, mean[size:], variates, states, limits, correlations, chance)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ class LabelledFiles:
     test_period: str | None = setting(None, "FROM..TO: the rows to test on. By default, all that are not fitted on.")
     label: str | None = setting(None, "The column that tells normal rows from faulty ones. Empty is not judged.")
     labels: tuple[str, ...] = setting((), "For each test file, a file that holds that column, a row for a row.")
-    normal: tuple[str, ...] = setting((), "The labels that mean normal.")
+    normal: tuple[str, ...] = setting((), 'The labels that mean normal; "" is an empty one.')
     faults: tuple[FaultPeriod, ...] = setting((), "The faults' periods, in place of a label.")
     clusters: str | None = setting(None, "The column of true clusters.")
     library: dict[str, str] = setting(attrs.Factory(dict), "For each fault's name, a file of faulty rows alone.")
@@ -62,6 +63,8 @@ class LabelledFiles:
             raise ValueError("it has no rows to fit on; give train, or a train_period within the test files")
         if self.faults and (self.label or self.labels):
             raise ValueError("it has both labels and faults, which could disagree; keep one")
+        if self.normal not in ((), ("all",)) and not (self.label or self.labels):
+            raise ValueError('normal lists labels, but no column holds them; name it with "label"')
         if not (self.label or self.labels or self.faults or self.clusters or self.normal):
             raise ValueError("it has no truth; give label, labels, faults or clusters, or normal: all for no faults")
 
@@ -80,6 +83,12 @@ class LabelledFiles:
             self, test=found(self.test), train=found(self.train), labels=found(self.labels), library=library
         )
 
+    @property
+    def title(self) -> str:
+        """Its name, or else that of its first test file or pattern: ``runs/*.csv`` is "runs"."""
+        first = Path(self.test[0])
+        return self.name or re.sub(r"[*?]|\[.*\]", "", first.stem).strip("_- ") or first.parent.name or "own files"
+
     def files(self) -> list[str]:
         return [*self.test, *self.train, *self.labels, *self.library.values()]
 
@@ -97,7 +106,7 @@ class LabelledFiles:
         library = {name: self._inputs(frames[file]) for name, file in self.library.items()}
         shared = [self._training(frames[file], marks[file]) for file in self.train]
         stems = [Path(file).stem for file in self.test]
-        cases = []
+        cases, tested = [], {}
         for file, stem in zip(self.test, stems, strict=True):
             frame, found = frames[file], marks[file]
             rows = _period(frame, self.test_period)
@@ -107,14 +116,15 @@ class LabelledFiles:
                 raise DataError(
                     f"all the rows of {file} are fitted on, so none is left to test on; shorten train_period"
                 )
-            test = self._inputs(frame[rows])
+            test, tested[file] = self._inputs(frame[rows]), rows
             first, *others = shared or [self._training(frame, found) if self.train_period else test]
-            faults, judged = self._truth(frame[rows], None if found is None else found[rows])
+            faults, judged = (self._periods(frame, rows), None) if found is None else self._labelled(found[rows])
             clusters = None if self.clusters is None else _clusters(_column(frame, self.clusters, file)[rows], file)
             name = stem if stems.count(stem) == 1 else os.path.relpath(file, os.path.commonpath(self.test))
             cases.append(Case(name, first, test, faults, clusters, judged, tuple(others), library))
         for fault in self.faults:
-            Span.of(fault.period).rows_of([Sheet.of(case.test) for case in cases])
+            span = Span.of(fault.period)
+            span.rows_of([_sheet(frames[file], span, rows) for file, rows in tested.items()])
         return cases
 
     def _inputs(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -139,26 +149,32 @@ class LabelledFiles:
     def _faulty(self, marks: pd.Series[str]) -> Bools:
         return np.asarray(~marks.str.casefold().isin(["", *map(str.casefold, self.normal or NORMAL_WORDS)]))
 
+    def _judged(self, marks: pd.Series[str]) -> Bools:
+        return np.asarray((marks != "") | ("" in self.normal))
+
     def _check_normal(self, marks: list[pd.Series[str]]) -> None:
-        if marks and not any(((one != "") & ~self._faulty(one)).any() for one in marks):
+        if marks and not any((self._judged(one) & ~self._faulty(one)).any() for one in marks):
             seen = sorted({word for one in marks for word in one.unique()} - {""})
             if self.normal and len(seen) == 1:
                 return
             raise DataError(
                 f"no test row is labelled {listing(self.normal or NORMAL_WORDS)}: the labels are "
                 f'{listing(seen) or "all empty"}; say with "normal" which of them mean normal'
+                + (', or normal: [""] if the empty ones do' if any((one == "").any() for one in marks) else "")
             )
 
-    def _truth(self, test: pd.DataFrame, marks: pd.Series[str] | None) -> tuple[tuple[KnownFault, ...], Bools | None]:
-        if marks is None:
-            sheet = Sheet.of(test)
-            found = [(fault, np.flatnonzero(Span.of(fault.period).covers(sheet))) for fault in self.faults]
-            return tuple(
-                KnownFault(fault.name, int(rows[0]), int(rows[-1]) + 1, tuple(Sheet.named(fault.tags, sheet.tags)))
-                for fault, rows in found
-                if len(rows)
-            ), None
-        judged = np.asarray(marks != "")
+    def _periods(self, frame: pd.DataFrame, tested: Bools) -> tuple[KnownFault, ...]:
+        faults = []
+        for fault in self.faults:
+            span = Span.of(fault.period)
+            sheet = _sheet(frame, span, tested)
+            if len(rows := np.flatnonzero(span.covers(sheet))):
+                tags = tuple(Sheet.named(fault.tags, sheet.tags))
+                faults.append(KnownFault(fault.name, int(rows[0]), int(rows[-1]) + 1, tags))
+        return tuple(faults)
+
+    def _labelled(self, marks: pd.Series[str]) -> tuple[tuple[KnownFault, ...], Bools]:
+        judged = self._judged(marks)
         places, words, faulty = np.flatnonzero(judged), marks.to_numpy()[judged], self._faulty(marks)[judged]
         # An empty label within a fault does not make two faults of it.
         firsts = np.flatnonzero(np.r_[True, words[1:] != words[:-1]])[: len(words)]
@@ -174,7 +190,14 @@ class LabelledFiles:
 
 
 def _period(frame: pd.DataFrame, period: str | None) -> Bools:
-    return Span.of(period or "..").rows_of([Sheet.of(frame)])[0]
+    span = Span.of(period or "..")
+    return span.rows_of([_sheet(frame, span)])[0]
+
+
+def _sheet(frame: pd.DataFrame, span: Span, rows: Bools | slice = slice(None)) -> Sheet:
+    """These rows as the period counts them. Numbers count a file's rows even if it has times, as protocols do."""
+    by_number = all(end is None or end.isdigit() for end in (span.start, span.stop))
+    return Sheet.of((frame.reset_index(drop=True) if by_number else frame)[rows])
 
 
 def _column(frame: pd.DataFrame, name: str, file: str) -> pd.Series[Any]:
@@ -184,12 +207,17 @@ def _column(frame: pd.DataFrame, name: str, file: str) -> pd.Series[Any]:
         raise DataError(f"{file} lacks the labels: {error}") from None
     if tag != name:
         raise DataError(f'{file} has no column "{name}"; did you mean "{tag}"?')
+    column = frame[tag]
     if lost := frame.attrs["missing"].get(tag):
+        # To the reader, "bad" is a status word. Among words, and as the only gaps, it is a label like the others.
+        in_words = isinstance(column.dtype, pd.CategoricalDtype) or column.isna().all()
+        if in_words and [*lost.values()] == [column.isna().sum()]:
+            return column.astype(object).where(column.notna(), next(iter(lost)))
         raise DataError(
             f'in {file}, the labels {listing(lost)} of "{tag}" read as status words for a missing value; '
             "label with numbers alone, or with words such as normal and leak"
         )
-    return frame[tag]
+    return column
 
 
 def _labels_beside(frame: pd.DataFrame, file: str, apart: str, label: str | None) -> pd.Series[Any]:

@@ -201,7 +201,9 @@ def _require(path: str, kind: str, name: str, choices: list[str]) -> None:
 def _data(given: Any, path: str, home: Path, registry: Registry) -> DataEntry:
     if isinstance(given, dict) and "dataset" not in given and (len(given) > 1 or given.keys() & {"train", "test"}):
         files: LabelledFiles = build(given, LabelledFiles, path, registry)
-        return DataEntry(files.within(home), files.name or Path(files.test[0]).stem)
+        return DataEntry(files.within(home), files.title)
+    if isinstance(given, str) and Path(given).suffix and given not in registry.names("dataset"):
+        raise RecipeError(f"{path}: a file is a data set as in {{train: normal.csv, test: {given}, label: COLUMN}}")
     is_step = not (isinstance(given, dict) and "dataset" in given)
     step = given if is_step else given["dataset"]
     entry: DataEntry = build({"dataset": step} if is_step else given, DataEntry, path, registry)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import fdframe
-from fdframe.studies.labelled import LabelledFiles
+from fdframe.studies.labelled import FaultPeriod, LabelledFiles
 from fdframe.studies.metrics import Truth
 from fdframe.studies.study import load_study, shipped
 from fdframe.wiring.registry import installed
@@ -85,6 +85,8 @@ def test_diagnosis_clusters_and_networks_are_measured(files, tmp_path):
         ({"own": {"labels": "short.csv", "label": None, "test": "run1.csv"}}, "has 299 labels, but"),
         ({"own": {"labels": "late.csv", "label": None, "test": "run1.csv"}}, "has a label for"),
         ({"own": {"test": "signs.csv"}}, 'say with "normal"'),
+        ({"own": {"label": None, "normal": [0]}}, 'name it with "label"'),
+        ({"datasets": ["run1.csv"]}, "test: run1.csv, label"),
         ({"own": {"train": "run2.csv"}}, "overlap its test rows"),
         ({"own": {"train": "rounded.csv"}}, "overlap its test rows"),
         ({"own": {"train": "untimed.csv"}}, "overlap its test rows"),
@@ -122,6 +124,28 @@ def test_labels_are_read_however_they_are_spelt(words, tmp_path):
     (case,) = LabelledFiles((str(tmp_path / "a.csv"),), train_period="..2026-01-01 00:20", label="y").cases(0)
     assert ([(fault.start, fault.stop) for fault in case.faults], Truth.of(case).faulty.sum()) == ([(10, 20)], 9)
     assert "y" not in {*case.training, *case.test} and len(case.training) == 20
+
+
+@pytest.mark.parametrize(
+    ("words", "truth"),
+    [
+        (("good", "bad"), {"label": "y"}),
+        (("OK", "Error"), {"label": "y"}),
+        (("", "leak"), {"label": "y", "normal": ("",)}),
+        ((0, 1), {"ignore": ("y",), "faults": (FaultPeriod("30..40"),)}),
+    ],
+)
+def test_status_words_gaps_and_row_numbers_give_the_same_truth(words, truth, tmp_path):
+    plant(50).assign(y=np.repeat([*words, words[0]], [30, 10, 10])).to_csv(tmp_path / "a.csv")
+    (case,) = LabelledFiles((str(tmp_path / "a.csv"),), train_period="..20", **truth).cases(0)
+    assert [(fault.start, fault.stop) for fault in case.faults] == [(10, 20)]
+    assert (len(case.training), Truth.of(case).normal.sum()) == (20, 20)
+
+
+def test_a_status_word_among_numbered_labels_is_refused(tmp_path):
+    plant(50).assign(y=[0] * 30 + ["Bad"] + [1] * 19).to_csv(tmp_path / "a.csv")
+    with pytest.raises(fdframe.FdframeError, match="status words"):
+        LabelledFiles((str(tmp_path / "a.csv"),), train_period="..20", label="y").cases(0)
 
 
 def test_a_missing_extra_fails_its_cells_and_refuses_nothing(own, monkeypatch):

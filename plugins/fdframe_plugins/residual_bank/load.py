@@ -11,7 +11,7 @@ from fdframe_plugins.residual_bank.habits import DRIFTING, SLOW_ROWS, Habits
 from fdframe_plugins.residual_bank.regressions import LAGS, Regressions
 
 POINTS = 64
-MOST_SENSITIVE = 3.0
+MOST_SENSITIVE = 10.0
 
 
 @attrs.frozen(eq=False)

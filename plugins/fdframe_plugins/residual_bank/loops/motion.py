@@ -52,7 +52,7 @@ def motion(z: Floats, starts: Bools, points: Floats, calm: float, state: Floats)
             slow[j] += (z[t, j] - slow[j]) / SLOW
             slower[j] += (slow[j] - slower[j]) / SLOW
             gaps[j] = abs(slow[j] - slower[j]) / (SLOW - 1)
-        out[t, SPEED] = _ranked(gaps, rank) + max(out[t, JOLT] - calm, 0.0) / QUICK
+        out[t, SPEED] = _ranked(gaps, rank) + 2 * max(out[t, JOLT] - calm, 0.0) / QUICK
     return out
 
 

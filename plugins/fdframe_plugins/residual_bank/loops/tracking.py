@@ -11,7 +11,7 @@ MEMORIES = 13
 NET, GROSS, NOISE, WANDER, SPREAD = range(5)
 """The rows of ``Exposure.gains``."""
 
-FARTHEST = 15.0
+FARTHEST = 30.0
 """Past this novelty, what moved the tags is not taken for a change of load."""
 PER_NOVELTY, PER_JOLT, PER_LURCH, PER_SPEED = 6.0, 4.0, 4.0, 3.0
 """A tag may move by several times what most tags do, and so may the error of a relation."""

@@ -44,6 +44,8 @@ MOST_LEFT_OUT, MOST_SPLINTERED = 0.25, 0.08
 """With a larger share of the rows in one or two modes too small to fit, or in more, the modes are of no use."""
 MOST_DRIFTING = 0.3
 """Nor are they with a larger share in slices of a drift."""
+HELD, NEW = 0.1, 0.2
+"""A held sample changes in a smaller share of the rows than the first, and over the second of its values never recur."""
 RARE = 0.05
 """A mode with a smaller share of the rows, all in one period, is pointed out."""
 SLOWER = 1.5
@@ -55,7 +57,7 @@ class PerMode:
     """Clusters the training rows into operating modes, and fits the detector once for each."""
 
     detector: Detector = setting(..., "Fitted on each mode's rows. Wrap it in a pipeline to give it features.")
-    by: tuple[str, ...] = setting((), "The tags that tell the modes apart. By default, all.")
+    by: tuple[str, ...] = setting((), "The tags that tell the modes apart. By default, all but held samples.")
     clustering: Clusterer = setting(Mixture(), "Finds the modes. It gets those tags standardised.")
     fewest_rows: int | None = setting(
         None, "A smaller mode is reported and not fitted. By default 50, or twice the tags if more.", at_least=20
@@ -123,9 +125,25 @@ class PerMode:
                 f'per_mode.by: "{absent[0]}" is not among the modelled tags (constant, duplicate and ignored ones '
                 f"are left out); {suggest(absent[0], data.tags)}"
             )
-        tags = tuple(sorted(set(self.by) - set(absent) or data.tags))
+        tags = tuple(sorted(set(self.by) - set(absent) or _telling(data, context)))
         sorter = Sorter(tags, *mean_and_spread(data.select(tags).values), None)
         return attrs.evolve(sorter, clusterer=self.clustering.fit(sorter.view(data), context))
+
+
+def _telling(data: Table, context: Context) -> list[str]:
+    """The tags but those that hold ever new values, as a laboratory's do. Each value would be a mode, seen once."""
+    held = []
+    for j, tag in enumerate(data.tags):
+        column = data.values[:, j] if data.filled is None else data.values[~data.filled[:, j], j]
+        levels = column[np.diff(column, prepend=np.nan) != 0]
+        if len(levels) < HELD * len(column):
+            recurrences = np.unique(levels, return_counts=True)[1]
+            if len(recurrences) > 2 and np.count_nonzero(recurrences == 1) > NEW * len(levels):
+                held.append(tag)
+    if len(held) in (0, len(data.tags)):
+        return list(data.tags)
+    context.note(f"Tags that hold ever new values are watched, but set no mode unless by names them: {listing(held)}.")
+    return [tag for tag in data.tags if tag not in held]
 
 
 @attrs.define(eq=False)

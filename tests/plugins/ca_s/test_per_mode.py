@@ -152,6 +152,16 @@ def test_a_tag_that_is_constant_in_a_mode_is_still_watched(case):
     assert (model.score(test.iloc[:20].assign(pump=55.0))["score"] > 1).all()
 
 
+@pytest.mark.parametrize("hold", [60, 100])
+def test_the_held_values_of_a_laboratory_are_not_modes(hold):
+    def sampled(rows, seed):
+        return plant(rows, seed=seed).assign(lab=np.random.default_rng(seed).normal(size=rows)[np.arange(rows) // hold])
+
+    model = fdframe.fit("per-mode", sampled(700, 1))
+    assert said(model, "ever new values")
+    assert (model.score(sampled(3000, 2))["score"] > 1).mean() <= 0.05
+
+
 def test_a_standstill_is_a_mode(case):
     training = case.training.copy()
     training.iloc[:300, [0, 2, 3, 4, 8]] = 0.0  # The flows stop, and the thermometers go on.

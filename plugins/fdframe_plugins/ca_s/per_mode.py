@@ -44,8 +44,10 @@ MOST_LEFT_OUT, MOST_SPLINTERED = 0.25, 0.08
 """With a larger share of the rows in one or two modes too small to fit, or in more, the modes are of no use."""
 MOST_DRIFTING = 0.3
 """Nor are they with a larger share in slices of a drift."""
-HELD, NEW = 0.1, 0.2
-"""A held sample changes in a smaller share of the rows than the first, and over the second of its values never recur."""
+HELD = 0.1
+"""A held sample changes in a smaller share of the rows."""
+NEW = 0.2
+"""A larger share of its values never recur."""
 RARE = 0.05
 """A mode with a smaller share of the rows, all in one period, is pointed out."""
 SLOWER = 1.5

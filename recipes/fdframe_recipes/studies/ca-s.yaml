@@ -21,10 +21,11 @@ stated:
   - {what: Clusters in Aggregation2, paper: 3 for both, recipe: [ca-s-paper, CA], dataset: aggregation2, metric: clusters,
      remark: It reproduces for CA_S alone.}
   - {what: ARI on Aggregation2, paper: "CA_S is near or above FCM_S, and CA is very low",
-     recipe: &three [ca-s-paper, FCM_S, CA], dataset: aggregation2, metric: ari}
+     recipe: &three [ca-s-paper, FCM_S, CA], dataset: aggregation2, metric: ari, remark: It reproduces.}
   - {what: ARI on new-thyroid, paper: "CA_S is near or above FCM_S, and CA miscounts", recipe: *three, dataset: new-thyroid,
      metric: ari, remark: "It does not reproduce: CA_S collapses to one cluster."}
-  - {what: ARI on the multi-density set, paper: CA_S is above CA, recipe: *three, dataset: multi-density, metric: ari}
+  - {what: ARI on the multi-density set, paper: CA_S is above CA, recipe: *three, dataset: multi-density, metric: ari,
+     remark: "It holds, on our simulated stand-in."}
   - {what: "The preheater's small class, gross fault", paper: "CA_S finds it, and CA absorbs it", recipe: *three,
      dataset: gross fault, metric: worst_class_f1, remark: "It reproduces in part: CA errs by splitting the load states."}
   - {what: "The preheater's small class, moderate fault", paper: the same, recipe: *three, dataset: moderate fault,

@@ -28,9 +28,10 @@ stated:
     case: fault 21
     metric: delay
     remark: Only OCSVM's reproduces. The others move with ICA's seed, and DIC's many false alarms cut its delay short.
-  - {what: Detection of the nine harder faults, paper: DIC is best, recipe: *three, dataset: nine harder faults, metric: detection}
+  - {what: Detection of the nine harder faults, paper: DIC is best, recipe: *three, dataset: nine harder faults, metric: detection,
+     remark: "It reproduces, and holds at an equal rate too."}
   - {what: The false alarms that this takes, paper: not stated, recipe: *three, dataset: nine harder faults, metric: false_alarms}
   - {what: "Detection of fault 3, which is like 9 and 15", paper: all fail, recipe: *three, dataset: long training,
-     case: fault 3, metric: detection, remark: Read it beside the false alarms.}
+     case: fault 3, metric: detection, remark: "It reproduces: each is little above the method's false alarms."}
   - {what: The best match in a library of eight, paper: fault 1 matches itself best, recipe: dic-ocsvm-paper,
-     dataset: library of eight, case: fault 1, metric: best_match}
+     dataset: library of eight, case: fault 1, metric: best_match, remark: It reproduces.}

@@ -40,7 +40,7 @@ stated:
     metric: false_alarms
     remark: It reproduces. The width 1 is refused, as it cannot tell normal rows from faults.
   - {what: "Wrong rows on fault 14, at the width that bisection finds", paper: 0.1042% at 312,
-     recipe: dkps-kpca-paper, dataset: searched, case: fault 14, metric: errors}
+     recipe: dkps-kpca-paper, dataset: searched, case: fault 14, metric: errors, remark: It reproduces.}
   - what: Wrong rows on fault 14, over the enumeration
     paper: at most 83.33%, and 0.1042% from 220 to 320 and from 480 to 510
     recipe: [enumerated (width=10), enumerated (width=220), enumerated (width=320), enumerated (width=480), enumerated (width=510)]

@@ -29,11 +29,12 @@ stated:
   - {what: Wrong edges on Asia, paper: "IHC has the fewest, then SHC, MI&HC and HC",
      recipe: &four [ihc-bn-paper, SHC, MI&HC, HC], dataset: asia, metric: wrong_edges,
      remark: IHC's lead is slight. The order of the others does not reproduce.}
-  - {what: Wrong edges on Car, paper: the same order, recipe: *four, dataset: car, metric: wrong_edges}
+  - {what: Wrong edges on Car, paper: the same order, recipe: *four, dataset: car, metric: wrong_edges,
+     remark: IHC's lead reproduces. The order of the others does not.}
   - {what: Time on Asia, paper: IHC is the fastest, recipe: *four, dataset: asia, metric: fit_seconds,
      remark: "It does not reproduce: IHC's tests cost more than they save."}
   - {what: "Wrong edges on Alarm, in causal order", paper: "3: two missing and one reversed", recipe: ihc-bn-paper,
-     dataset: alarm in causal order, metric: wrong_edges}
+     dataset: alarm in causal order, metric: wrong_edges, remark: The count reproduces.}
   - {what: "Wrong edges on Alarm, shuffled", paper: the same, recipe: [ihc-bn-paper, ihc-bn], dataset: alarm,
      metric: wrong_edges, remark: It does not reproduce. IHC comes near the stated figure only in causal order.}
   - {what: "The kiln's root cause, from one row", paper: over 80%, recipe: [ihc-bn-paper on T, ihc-bn on T],

@@ -173,6 +173,7 @@ def _overlap(training: _Print, test: _Print) -> Bools:
     # Coarse values meet by chance, so without times only three rows in a row are evidence.
     run = np.convolve(in_step[1:] & in_step[:-1], [1, 1, 1])[1:-1] > 0
     exact = run | (found & same_label & (same_label[found].mean() > 0.5 if found.any() else False))
+    exact[0] &= places[0] != 0 or exact[1:].any()  # A simulator starts every run from the same state.
     return np.asarray(exact | _same_moments(ours, theirs, tags))
 
 

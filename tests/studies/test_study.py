@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 import fdframe
+from fdframe.studies.cases import trials_of
 from fdframe.studies.labelled import FaultPeriod, LabelledFiles
 from fdframe.studies.metrics import Truth
-from fdframe.studies.study import load_study, shipped
+from fdframe.studies.study import DataEntry, load_study, shipped
 from fdframe.wiring.registry import installed
 from fdframe_plugins.ca_s.simulated import MultiDensity
 from tests.support import biased, plant
@@ -146,6 +147,16 @@ def test_a_status_word_among_numbered_labels_is_refused(tmp_path):
     plant(50).assign(y=[0] * 30 + ["Bad"] + [1] * 19).to_csv(tmp_path / "a.csv")
     with pytest.raises(fdframe.FdframeError, match="status words"):
         LabelledFiles((str(tmp_path / "a.csv"),), train_period="..20", label="y").cases(0)
+
+
+def test_runs_that_only_start_from_the_same_state_do_not_overlap(tmp_path):
+    normal, test = plant(100), plant(100, seed=1)
+    test.iloc[0] = normal.iloc[0]
+    normal.to_csv(tmp_path / "a.csv", index=False)
+    test.to_csv(tmp_path / "b.csv", index=False)
+    files = LabelledFiles((str(tmp_path / "b.csv"),), (str(tmp_path / "a.csv"),), normal=("all",))
+    (trial,) = trials_of(DataEntry(files), (0,))
+    assert trial.truth.normal.sum() == 100
 
 
 def test_a_missing_extra_fails_its_cells_and_refuses_nothing(own, monkeypatch):

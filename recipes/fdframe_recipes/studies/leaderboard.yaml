@@ -3,6 +3,9 @@ notes:
   - SKAB, the wells, Petrobras and the quiet pump are real. All the other plants are simulated.
   - Each of the wells' events comes last, so a mere clock would do well there. Read them beside the quiet windows.
   - Isolation forest and LOF are scikit-learn's, and MCD and KNN PyOD's. Their limits are calibrated as ours are.
+  - >-
+    Where held-out rows meet a new load, a score that levels off gets a limit that it can never pass. fdframe refuses
+    such a model, and its cells fail.
   - The recipes that end in -paper keep their own limits, and stand in the papers' studies.
 recipes:
   - default

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -130,15 +131,29 @@ Piece = tuple[Any, Any]
 def split(cells: Any, decimal: str) -> Piece:
     """Text cells as numbers and words."""
     cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    # A tag with a status word here and there is mostly plain numbers, which need no dictionary and no pattern.
+    is_plain = pc.and_not(pc.equal(pc.ascii_ltrim(cells, f"-0123456789{decimal}"), ""), pc.equal(cells, ""))
+    if 2 * is_plain.true_count > len(cells):
+        with suppress(pa.ArrowInvalid):  # Dates are made of the same characters.
+            plain = _numbers(pc.if_else(is_plain, cells, None), decimal)
+            numbers, words = _split_distinct(pc.if_else(is_plain, None, cells), decimal)
+            words = words if words is not None and len(words.dictionary) else None
+            return plain if numbers is None else pc.coalesce(plain, numbers), words
+    return _split_distinct(cells, decimal)
+
+
+def _numbers(spelt: Any, decimal: str) -> Any:
+    return (spelt if decimal == "." else pc.replace_substring(spelt, ",", ".")).cast(pa.float64())
+
+
+def _split_distinct(cells: Any, decimal: str) -> Piece:
     coded = pc.ascii_trim_whitespace(cells).dictionary_encode()
     distinct = coded.dictionary
     is_number = pc.match_substring_regex(distinct, _NUMBER.replace("MARK", decimal))
     is_word = pc.and_not(pc.not_equal(distinct, ""), is_number)
     numbers = words = None
     if is_number.true_count:
-        spelt = pc.if_else(is_number, distinct, None)
-        numbers = (spelt if decimal == "." else pc.replace_substring(spelt, ",", ".")).cast(pa.float64())
-        numbers = numbers.take(coded.indices)
+        numbers = _numbers(pc.if_else(is_number, distinct, None), decimal).take(coded.indices)
     if is_word.true_count or numbers is None:
         places = pc.if_else(is_word, pc.subtract(pc.cumulative_sum(is_word.cast(pa.int32())), 1), None)
         words = pa.DictionaryArray.from_arrays(places.cast(pa.int32()).take(coded.indices), distinct.filter(is_word))

@@ -334,3 +334,13 @@ def test_choice_of_a_sheet(tmp_path):
     with pytest.raises(DataError, match="March, April; choose one"):
         read(tmp_path / "April.xlsx")
     assert read(tmp_path / "April.xlsx", sheet="April").shape == (9, 2)
+
+
+@pytest.mark.parametrize("mark", [".", ","])
+@pytest.mark.parametrize(
+    ("odd", "value"), [("Bad", NAN), ("-", NAN), ("1-2", NAN), ("", NAN), (" 7", 7), ("+2e1", 20), ("-.5", -0.5)]
+)
+def test_an_odd_cell_among_plain_numbers_and_a_status_word(mark, odd, value):
+    cells = ["Bad", "1.5", "-2.25", odd, "3", "4.5", "5.5"]
+    rows = "".join(f"|@10:0{k};{cell.replace('.', mark)}" for k, cell in enumerate(cells))
+    assert_holds(text(f"time;a{rows}"), {"a": [NAN, 1.5, -2.25, value, 3, 4.5, 5.5]})

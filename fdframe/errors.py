@@ -1,7 +1,6 @@
 """Errors for users, and the phrases that their messages share."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 class FdframeError(Exception):
@@ -42,6 +41,8 @@ def counted(count: int, noun: str) -> str:
 
 def suggest(found: object, choices: Iterable[str]) -> str:
     """The end of a message about an unknown name: the closest choice, or else the choices."""
+    from difflib import get_close_matches
+
     by_folded = {choice.casefold(): choice for choice in choices}
     close = get_close_matches(str(found)[:200].casefold(), by_folded, n=1)
     if close:

@@ -19,9 +19,11 @@ from fdframe.output.clusters import Cluster, describe
 from fdframe.output.events import Event
 from fdframe.output.files import Content, csv_of, json_of, write_all
 
+_STATUS = pd.CategoricalDtype(pd.Index(STATUSES))
+
 
 def frame_of(verdicts: Verdicts, index: pd.Index) -> pd.DataFrame:
-    status = pd.Categorical.from_codes(verdicts.status, pd.Index(STATUSES), validate=False)
+    status = pd.Categorical.from_codes(verdicts.status, dtype=_STATUS, validate=False)
     parts = {f"part.{name}" if name in ("score", "status") else name: part for name, part in verdicts.parts.items()}
     return pd.DataFrame({"score": verdicts.score, "status": status, **parts}, index, copy=False)
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import signal
 import sys
 import threading
 from collections.abc import Callable
@@ -96,6 +94,8 @@ def watch(
 
 
 def _run(model: Model, plan: Plan, readable: bool) -> None:
+    import signal
+
     from fdframe.live.watch import Watch
 
     view = _View()
@@ -112,6 +112,8 @@ def _run(model: Model, plan: Plan, readable: bool) -> None:
 
 
 def _print(lines: list[Line]) -> None:
+    import json
+
     sys.stdout.write("".join(json.dumps(line) + "\n" for line in lines))
     sys.stdout.flush()
 

@@ -18,6 +18,8 @@ Bools = NDArray[np.bool_]
 
 def has_nan(values: Floats) -> bool:
     """Whether any value is NaN, in one pass that makes no temporary."""
+    if values.ndim == 2 and not values.flags.forc:
+        return math.isnan(np.einsum("ij,ij->", values, values))
     flat = values.ravel("K")
     return math.isnan(np.vdot(flat, flat))
 

@@ -47,6 +47,7 @@ class Pipeline:
             detector, own = Panel.fit(members or {"": (self.detector, table.tags)}, self.fusion, table, context)
         else:
             detector, own = steps.fit_step(self.detector, table, context)
+        del table  # Lagged features are many times the size of the data, and each fold makes its own.
         # A detector's own held-out scores stand for the pipeline only if no feature saw those rows.
         own = own.placed(rows, len(data)) if own is not None and features_held_out else None
         bare = Pipeline(self.features, self.detector, self.fusion, NoCalibration())

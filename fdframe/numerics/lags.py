@@ -25,10 +25,13 @@ def lagged(values: Floats, starts: Bools, past: Floats) -> tuple[Floats, Floats]
     ``past`` holds the d rows before ``values``, oldest first.
     """
     (length, tags), lags = values.shape, len(past)
-    rows = np.concatenate([past, values], out=np.empty((lags + length, tags)))
-    out, age = _windows(rows, np.arange(lags, lags + length), lags), _ages(starts, lags)
-    for lag in range(1, lags + 1):
-        out[age < lag, lag * tags : (lag + 1) * tags] = np.nan
+    # Column by column, each lag is one long copy.
+    rows = np.concatenate([past, values], out=np.empty((lags + length, tags), order="F"))
+    out, age = np.empty((length, (lags + 1) * tags), order="F"), _ages(starts, lags)
+    for lag in range(lags + 1):
+        part = out[:, lag * tags : (lag + 1) * tags]
+        part[:] = rows[lags - lag : lags - lag + length]
+        part[np.flatnonzero(age < lag)] = np.nan
     past = rows[length:].copy()
     if length:
         past[: max(lags - 1 - age[-1], 0)] = np.nan
@@ -43,7 +46,8 @@ def _ages(starts: Bools, first: int) -> Ints:
 
 def _windows(values: Floats, rows: Ints, lags: int) -> Floats:
     """These rows, each beside its predecessors."""
-    return values[rows[:, None] - np.arange(lags + 1)].reshape(len(rows), (lags + 1) * values.shape[1])
+    windows: Floats = values[rows[:, None] - np.arange(lags + 1)]
+    return windows.reshape(len(rows), (lags + 1) * values.shape[1])
 
 
 def whole_rows(table: Table, lags: int) -> Ints:

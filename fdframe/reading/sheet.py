@@ -121,9 +121,10 @@ class Sheet:
         place = {tag: j for j, tag in enumerate(self.tags)}
         if len(place) < len(self.tags) and (twice := [tag for tag in tags if self.tags.count(tag) > 1]):
             raise DataError(f"two columns have the same name: {listing(twice)}; rename or remove one")
-        if tags == self.tags and not states and set(self.frame.dtypes) == {np.dtype(float)}:
+        if tags == self.tags and not states and len(tags) > 1:
             head = self.frame.iloc[:1]
-            if np.may_share_memory(head.to_numpy(), head.iloc[:, 0].to_numpy()):  # One block, so no copy is made.
+            row = head.to_numpy()
+            if row.dtype == float and np.may_share_memory(row, head.to_numpy()):  # One block, so no copy is made.
                 return Reader(tags, self.times, self.zone, self.frame.to_numpy())
         series = [column for _, column in self.frame.items()]
         absent = np.broadcast_to(np.nan, len(self))
@@ -221,7 +222,7 @@ def _from_array(data: object, columns: Sequence[str] | None, first_row: int) -> 
     if isinstance(data, str | os.PathLike):
         raise DataError(f'expected a DataFrame or an array, but found a path; use fdframe.read("{data}")')
     try:
-        values = np.ma.filled(np.ma.asarray(data, float), np.nan)
+        values: Floats = np.ma.filled(np.ma.asarray(data, float), np.nan)
     except (TypeError, ValueError):
         raise DataError(f"expected a DataFrame or an array of numbers, but found {type(data).__name__}") from None
     if values.ndim == 1:

@@ -9,6 +9,7 @@ import json
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -66,7 +67,8 @@ class _Refused(RecipeError):
         super().__init__(f"{field}: {problem}")
 
 
-def fields_of(cls: type) -> dict[str, tuple["attrs.Attribute[Any]", Any]]:
+@lru_cache(maxsize=1024)
+def fields_of(cls: type) -> Mapping[str, tuple["attrs.Attribute[Any]", Any]]:
     """Each setting's field and resolved annotation."""
     hints = get_type_hints(cls)
     return {field.name: (field, hints.get(field.name, Any)) for field in attrs.fields(cls) if field.init}

@@ -31,7 +31,7 @@ from fdframe.wiring.registry import installed
 YEAR, FAULTY_ROWS = 525_600, 100
 SIZES = [(500, 10), (500, 100), (50_000, 10), (50_000, 100), (20_000, 1000), (50_000, 1000), (YEAR, 10), (YEAR, 100)]
 QUICK = [(500, 10), (50_000, 10)]
-UNCALIBRATED = "fit, calibration: none"
+UNCALIBRATED, FLOOR = "fit, calibration: none", "the floor: pandas.read_csv"
 Outcome = Cost | str
 """What a path cost, or why that is not known."""
 
@@ -97,7 +97,7 @@ class Cell:
             if "score" in paths:
                 paths[f"score | {name}"] = lambda name=name: self._scorers[name](data.new)
         if self.recipe == "default":
-            paths["the floor: pandas.read_csv"] = partial(pd.read_csv, data.folder / "new.csv")
+            paths[FLOOR] = partial(pd.read_csv, data.folder / "new.csv")
         return paths
 
     def commands(self) -> dict[str, list[object]]:
@@ -203,6 +203,18 @@ def print_cell(key: Key, outcomes: dict[str, Outcome], clock: str) -> Iterator[s
             yield line
 
 
+def print_floors(costs: dict[Key, Cost], clock: str) -> None:
+    """``default`` against reading the same table, and against reading a year of 100 tags."""
+    floors = {key: getattr(cost, clock) for key, cost in costs.items() if key.path == FLOOR}
+    year = floors.get(Key("default", YEAR, 100, FLOOR))
+    if floors:
+        print("\nTimes the floor:")
+    for key, cost in costs.items():
+        if key.path in ("fit", "score") and (floor := floors.get(key._replace(path=FLOOR))):
+            taken = getattr(cost, clock)
+            print(f"{key} {taken / floor:5.1f}x its own" + (f", {taken / year:.1f}x the year's" if year else ""))
+
+
 def print_growth(costs: dict[Key, Cost], clock: str) -> None:
     """A year has 10.5 times 50,000 rows, so the figures are scaled to ten times."""
     pairs = [(key, cost, costs.get(key._replace(rows=50_000))) for key, cost in costs.items() if key.rows == YEAR]
@@ -243,6 +255,7 @@ def main() -> None:
                     outcomes |= through_commands(cell, limit)
                 behind += print_cell(key, outcomes, clock)
                 costs |= {key._replace(path=path): one for path, one in outcomes.items() if isinstance(one, Cost)}
+    print_floors(costs, clock)
     print_growth(costs, clock)
     print("\nNative paths under 2x:", *behind or ["none"], sep="\n")
 

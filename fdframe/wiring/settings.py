@@ -200,7 +200,8 @@ def plain(value: Any, hint: Any, registry: Registry) -> Any:
         return {key: plain(item, inner[-1] if inner else Any, registry) for key, item in value.items()}
     if not attrs.has(type(value)):
         return value
-    fields = fields_of(type(value))
+    cls: type = type(value)
+    fields = fields_of(cls)
     body = {name: plain(getattr(value, name), one, registry) for name, (_, one) in fields.items()}
     if type(value) in options_of(hint):
         return body

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fdframe.contract.table import Floats, Ints, moment
 from fdframe.errors import DataError, counted, listing
 from fdframe.model.clock import spoken, ticks, usual_step
+from fdframe.model.counters import is_counter
 from fdframe.model.health import NEVER, SHORTEST_FREEZE, Health
 from fdframe.model.stops import suggest_running
 from fdframe.model.twins import find_twins
@@ -135,7 +136,7 @@ def _about(tag: Tag, sheet: Sheet) -> Audit:
     if len(levels) == 2:
         return about | {"kind": "on/off"}
     rises, falls = np.count_nonzero(known[1:] > known[:-1]), np.count_nonzero(known[1:] < known[:-1])
-    if rises >= 20 and _only_resets(known, int(rises), int(falls)):
+    if is_counter(known):
         return about | {"kind": "counter"}
     frozen = _frozen(values) if len(known) - rises - falls >= SHORTEST_FREEZE and not infinite else []
     longest = [
@@ -148,14 +149,6 @@ def _about(tag: Tag, sheet: Sheet) -> Audit:
         for start, rows in sorted(frozen, key=lambda stretch: -stretch[1])[:_LISTED]
     ]
     return about | {"kind": "measurement", "frozen": longest, "frozen_rows": sum(rows for _, rows in frozen)}
-
-
-def _only_resets(values: Floats, rises: int, falls: int) -> bool:
-    """A counter never falls, but to start again."""
-    if falls > rises / 20:
-        return False
-    rows = np.flatnonzero(values[1:] < values[:-1])
-    return bool((values[rows + 1] < 0.2 * values[rows]).all() and (not falls or values.min() >= 0))
 
 
 def _frozen(values: Floats) -> list[tuple[int, int]]:

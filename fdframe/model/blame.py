@@ -4,6 +4,7 @@ import numpy as np
 
 from fdframe.contract.findings import Blame
 from fdframe.contract.table import Floats, Table
+from fdframe.model.lead_in import LeadIn
 from fdframe.model.trained import Trained
 from fdframe.model.yardstick import Yardstick
 from fdframe.numerics import sparse
@@ -15,8 +16,13 @@ TRIAL_TAGS = 64
 """The detector is asked about so many rows, and so many of the likeliest tags."""
 
 
-def blame(rows: Table, trained: Trained, yardstick: Yardstick) -> list[Blame]:
-    """The tags that swing, those that have shifted, and any more that the detector needs put right. Never none."""
+def blame(
+    rows: Table, trained: Trained, yardstick: Yardstick, lead_in: LeadIn | None = None, insist: bool = True
+) -> list[Blame]:
+    """The tags that swing, those that have shifted, and any more that the detector needs put right.
+
+    Where no tag stands out, ``insist`` names the likeliest.
+    """
     relations = trained.relations
     rows = _without_tail(rows, relations)
     z = relations.standardize(rows.values)
@@ -31,8 +37,10 @@ def blame(rows: Table, trained: Trained, yardstick: Yardstick) -> list[Blame]:
         chosen = sparse.smallest_set(precision, pulls - pulls.mean(axis=0), by_row + rounding)
     for_mean, mean_pull = sparse.setting_free(for_mean, mean_pull, chosen)
     chosen += sparse.smallest_set(for_mean, mean_pull, thresholds + rounding * len(rows))
+    if not (chosen or insist):
+        return []
     suspicion = sparse.gains(precision, pulls, chosen)[0] / by_row
-    chosen = _satisfy_detector(trained, rows, chosen, suspicion)
+    chosen = _satisfy_detector(trained, rows, chosen, suspicion, lead_in)
     chosen = chosen or [int((sparse.gains(for_mean, mean_pull, [])[0] / thresholds + suspicion).argmax())]
     return sparse.ranked(sparse.blame(precision, pulls, by_row, chosen, rows, relations.spread)[: sparse.MOST_TAGS])
 
@@ -44,7 +52,9 @@ def _without_tail(rows: Table, relations: Relations) -> Table:
     return rows.take(slice(len(rows) - int(np.logical_and.accumulate(calm).sum()))) if len(rows) >= 12 else rows
 
 
-def _satisfy_detector(trained: Trained, rows: Table, chosen: list[int], suspicion: Floats) -> list[int]:
+def _satisfy_detector(
+    trained: Trained, rows: Table, chosen: list[int], suspicion: Floats, lead_in: LeadIn | None
+) -> list[int]:
     """Add tags while the detector still objects to rows in which the chosen ones have their expected values.
 
     This finds what one Gaussian cannot see, such as a broken curve or a change in dynamics, for any detector.
@@ -58,7 +68,8 @@ def _satisfy_detector(trained: Trained, rows: Table, chosen: list[int], suspicio
         for place, tags in enumerate(sets):
             holes[place][:, tags] = True
         values = np.where(holes, np.nan, rows.values).reshape(-1, len(rows.tags))
-        scores = trained.pipeline.score(trained.table(values, np.tile(np.r_[True, rows.starts[1:]], len(sets)))).scaled
+        table = trained.table(values, np.tile(np.r_[True, rows.starts[1:]], len(sets)))
+        scores = lead_in.scores(table, len(sets), trained.pipeline) if lead_in else trained.pipeline.score(table).scaled
         return np.log(np.clip(np.nan_to_num(scores), 1, 1e300)).reshape(len(sets), -1)
 
     before, now = excess([[], chosen])

@@ -1,16 +1,21 @@
 """Says why rows are faulty: the isolators' findings, and the core's own blame where they give none."""
 
+from functools import partial
+
 import attrs
 import numpy as np
 
 from fdframe.contract.findings import Blame, Diagnosis
-from fdframe.contract.table import Bools, Floats, Ints
+from fdframe.contract.table import Bools, Floats, Ints, Table
 from fdframe.errors import PluginError
 from fdframe.model import steps
 from fdframe.model.blame import blame
+from fdframe.model.lead_in import FEWEST_ROWS, LeadIn
 from fdframe.model.trained import Trained
 from fdframe.model.twins import APART
+from fdframe.model.yardstick import Yardstick
 from fdframe.numerics import sparse
+from fdframe.numerics.relations import Relations
 
 MOST_ROWS, STRETCH = 2048, 32
 """A long event is diagnosed on at most so many rows, in evenly spaced stretches of so many."""
@@ -24,8 +29,25 @@ def spread_over(places: Ints, length: int) -> Bools:
 
 def diagnose(trained: Trained, values: Floats, starts: Bools, places: Ints) -> Diagnosis:
     """``values`` holds the watched tags, with NaN where a cell cannot be used. ``places`` numbers its rows."""
+    return diagnose_after(None, trained, values, starts, places)[0]
+
+
+def lead_in_of(trained: Trained, before: Floats, steady: int) -> LeadIn | None:
+    """``before`` holds the watched tags in the rows before an event."""
+    if trained.changes is None or len(before) < FEWEST_ROWS:
+        return None
+    values = trained.table(trained.inventory.merge(before)[0], np.zeros(len(before), bool)).values
+    return LeadIn(values, steady, attrs.evolve(trained.changes.relations, mean=np.median(values, axis=0)))
+
+
+def diagnose_after(
+    lead_in: LeadIn | None, trained: Trained, values: Floats, starts: Bools, places: Ints
+) -> tuple[Diagnosis, Relations]:
+    """The diagnosis, and the relations that give the blamed tags' expected values."""
     values, strays = _settle_twins(trained, values)
-    rows = trained.table(trained.inventory.merge(values)[0], starts, places)
+    rows, relations = trained.table(trained.inventory.merge(values)[0], starts, places), trained.relations
+    if trained.yardstick is not None:
+        rows = _refilled(rows, trained, trained.yardstick)
     found = Diagnosis()
     for isolator in trained.isolators:
         findings = steps.call(isolator.isolate, rows, trained.pipeline)
@@ -33,19 +55,58 @@ def diagnose(trained: Trained, values: Floats, starts: Bools, places: Ints) -> D
             raise PluginError(f"{type(isolator).__module__}: {type(isolator).__name__}.isolate must give a Diagnosis")
         found = found.completed_by(findings)
     if trained.yardstick is None:
-        return found
+        return found, relations
     if not found.faults:
         found = found.completed_by(trained.library.name(rows, trained.relations, trained.yardstick))
     # A stray twin may be the whole fault. Then no other tag is blamed for the sake of an answer.
     explained = bool(strays) and np.mean(trained.pipeline.score(rows).scaled > 1) <= 0.25
-    tags = [] if explained else found.tags or blame(rows, trained, trained.yardstick)
+    tags = [] if explained else found.tags
+    if not (explained or tags):
+        tags, relations = _blamed(rows, trained, trained.yardstick, lead_in)
     twins_of = trained.inventory.twins_of
     tags = [
         attrs.evolve(one, alike=(*twins_of(one.name), *(tag for like in one.alike for tag in (like, *twins_of(like)))))
         for one in tags
         if all(one.name != stray.name for stray in strays)
     ]
-    return attrs.evolve(found, tags=sparse.ranked([*strays, *tags]))
+    return attrs.evolve(found, tags=sparse.ranked([*strays, *tags])), relations
+
+
+def _refilled(rows: Table, trained: Trained, yardstick: Yardstick, lead_in: LeadIn | None = None) -> Table:
+    """Stray holes were filled from all the other tags, which spreads a fault. Now the suspects have no say in them."""
+    if rows.filled is None or not (rows.filled.any(axis=0) & ~rows.filled.all(axis=0)).any():
+        return rows
+    suspects = rows.positions([one.name for one in blame(rows, trained, yardstick, lead_in)])
+    blanked = np.where(rows.filled, np.nan, rows.values)
+    blanked[:, suspects] = np.nan
+    values, places = trained.table(blanked, rows.starts).values, np.arange(len(rows))
+    for j in suspects:
+        if (known := ~rows.filled[:, j]).any():
+            values[:, j] += np.interp(places, places[known], (rows.values[:, j] - values[:, j])[known])
+    return attrs.evolve(rows, values=values)
+
+
+def _blamed(
+    rows: Table, trained: Trained, yardstick: Yardstick, lead_in: LeadIn | None
+) -> tuple[list[Blame], Relations]:
+    """Against the lead-in, unless the training relations are sharper and need no more tags.
+
+    Where nothing has changed since the lead-in, the fault may be older than it.
+    """
+    if lead_in is None or trained.changes is None:
+        return blame(rows, trained, yardstick), trained.relations
+    local, early = attrs.evolve(trained, relations=lead_in.relations), rows.take(rows.times < lead_in.steady)
+    values = early.values if early.filled is None else np.where(early.filled, np.nan, early.values)
+    early = _refilled(local.table(values, early.starts, early.times), local, trained.changes.yardstick, lead_in)
+    changed = partial(blame, early, local, trained.changes.yardstick, lead_in)
+    recent = changed(insist=False)
+    if recent and not trained.changes.is_blunter:
+        return recent, local.relations
+    tags = blame(rows, trained, yardstick)
+    if recent:
+        return (recent, local.relations) if len(recent) < len(tags) else (tags, trained.relations)
+    is_only_the_load = 3 * len(tags) > min(len(rows.tags), sparse.MOST_TAGS)
+    return (changed(), local.relations) if is_only_the_load else (tags, trained.relations)
 
 
 def expected(trained: Trained, values: Floats, tags: list[str]) -> Floats:

@@ -67,8 +67,14 @@ class Library:
     def name(self, rows: Table, relations: Relations, yardstick: Yardstick) -> Diagnosis:
         if not self.signatures:
             return Diagnosis()
-        query = signature(rows, relations, yardstick)
-        likeness = {name: float(similarities(known, query).max()) for name, known in self.signatures.items()}
+        # An event may outlast an example, so each fault is also sought in stretches of about its examples' length.
+        least = {name: min(len(one.values) for one in self.examples[name]) * 2 // 3 for name in self.signatures}
+        likeness = dict.fromkeys(least, -1.0)
+        for window in _windows(len(rows), max(min(least.values()), SHORTEST_WINDOW), 5):
+            query, width = signature(rows.take(window), relations, yardstick), window.stop - window.start
+            for name, known in self.signatures.items():
+                if width >= min(least[name], len(rows)):
+                    likeness[name] = max(likeness[name], float(similarities(known, query).max()))
         matches = [
             Match(name, min(max(likeness[name], 0.0), 1.0)) for name in sorted(likeness, key=lambda n: -likeness[n])
         ]
@@ -76,9 +82,9 @@ class Library:
         return Diagnosis(faults=matches, fault=best.name if best.weight >= self.thresholds[best.name] else None)
 
 
-def _windows(length: int) -> list[slice]:
-    """The whole, and its halves, quarters and eighths, overlapping by half: an event may be any part of a fault."""
-    widths = [length, *(width for width in (length // 2, length // 4, length // 8) if width >= SHORTEST_WINDOW)]
+def _windows(length: int, shortest: int = SHORTEST_WINDOW, halvings: int = 3) -> list[slice]:
+    """The whole, and its halves, quarters and so on, overlapping by half: an event may be any part of a fault."""
+    widths = [length, *(length >> k for k in range(1, halvings + 1) if length >> k >= shortest)]
     return [slice(at, at + width) for width in widths for at in range(0, length - width + 1, max(width // 2, 1))]
 
 

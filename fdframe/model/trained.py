@@ -16,6 +16,7 @@ from fdframe.model.alarm import AlarmRule
 from fdframe.model.clock import Clock
 from fdframe.model.health import Health
 from fdframe.model.inventory import Inventory
+from fdframe.model.lead_in import Changes
 from fdframe.model.library import Library
 from fdframe.model.pipeline import FittedPipeline
 from fdframe.model.running import Running
@@ -63,6 +64,8 @@ class Trained:
     relations: Relations
     yardstick: Yardstick | None
     """None without a detector: the core then neither blames nor names."""
+    changes: Changes | None
+    """Only for a detector that follows the load."""
     pipeline: FittedPipeline
     parts: Mapping[str, bool]
     """The columns that follow score and status, and whether each is a label."""

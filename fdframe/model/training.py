@@ -10,9 +10,10 @@ import numpy as np
 from fdframe.contract.protocols import Context, HeldOut
 from fdframe.contract.table import Table, has_nan
 from fdframe.errors import DataError, FitError, counted, listing
-from fdframe.model import steps
+from fdframe.model import lead_in, steps
 from fdframe.model.audit import audit, short_form
 from fdframe.model.clock import Clock, ClockState, is_timed
+from fdframe.model.counters import counters_among
 from fdframe.model.health import Health, outages
 from fdframe.model.inventory import Inventory
 from fdframe.model.library import Library
@@ -53,6 +54,8 @@ def train(name: str, recipe: Recipe, runs: Sequence[Sheet], selection: Selection
     context.progress("Fitting", 0, 1)
     clock = Clock.fit([run.times for run in runs], recipe.gap)
     columns, left_out, data = _gather(recipe, runs, selection, clock, context)
+    if recipe.detector is not None and not any(getattr(step, "reads_counters", False) for step in walk(recipe)):
+        data, left_out = _without_counters(data, left_out)
     inventory = Inventory.fit(data, columns, left_out, recipe.detector is not None, context)
     data = data.select(inventory.watched)
     if recipe.detector is not None:
@@ -77,6 +80,14 @@ def train(name: str, recipe: Recipe, runs: Sequence[Sheet], selection: Selection
         clock = attrs.evolve(clock, any_step=np.allclose(score.scaled, alone.scaled))
         parts = {part: column.dtype.kind == "i" for part, column in score.columns().items()}
         parts |= {"duplicates": False} if inventory.twins else {}
+    else:
+        probe = synthetic_rows(relations, inventory)
+        joined, single = (
+            pipeline.transform(attrs.evolve(probe, starts=probe.starts | apart)) for apart in (False, True)
+        )
+        clock = attrs.evolve(clock, any_step=np.array_equal(joined.values, single.values))
+    yardstick = None if pipeline.detector is None else Yardstick.fit(data, relations)
+    follows_load = any(part.rpartition(".")[2] == lead_in.LABEL for part in parts)
     isolators = tuple(steps.call(isolator.fit, data, pipeline, context) for isolator in recipe.isolation)
     clusterer = recipe.clustering and steps.call(recipe.clustering.fit, pipeline.transform(data), context)
     if any(getattr(part, "holds_plant_data", False) for part in walk((pipeline, isolators, clusterer))):
@@ -100,7 +111,8 @@ def train(name: str, recipe: Recipe, runs: Sequence[Sheet], selection: Selection
         running=selection.running,
         health=health,
         relations=relations,
-        yardstick=None if pipeline.detector is None else Yardstick.fit(data, relations),
+        yardstick=yardstick,
+        changes=lead_in.Changes.fit(data, pipeline, relations, yardstick) if yardstick and follows_load else None,
         pipeline=pipeline,
         parts=parts,
         alarm=recipe.alarm,
@@ -158,6 +170,16 @@ def _gather(
         pieces[0] if len(pieces) == 1 else np.concatenate(pieces) for pieces in zip(*tables, strict=True)
     )
     return columns, left_out, Table(values, tags, starts, times, runs[0].zone, numbers, None, units, states)
+
+
+def _without_counters(data: Table, left_out: dict[str, str]) -> tuple[Table, dict[str, str]]:
+    """A counter soon leaves its training range, and every row would then be a fault."""
+    firsts = np.flatnonzero(np.diff(data.runs if data.runs is not None else [0], prepend=-1))
+    counters = [data.tags[j] for j in counters_among(data.values, firsts)]
+    if not counters or len(counters) == np.count_nonzero(varying(data.values)):
+        return data, left_out
+    rest = tuple(tag for tag in data.tags if tag not in counters)
+    return data.select(rest), left_out | dict.fromkeys(counters, "only counts up")
 
 
 def _without_outages(data: Table, context: Context) -> Table:

@@ -41,9 +41,7 @@ class Yardstick:
     def fit(cls, data: Table, relations: Relations) -> Yardstick:
         from scipy.special import chdtri
 
-        most = max(SAMPLE_ROWS, 8 * len(data.tags))
-        if len(data) > most:
-            data = data.take(np.arange(len(data)) // STRETCH % -(-len(data) // most) == 0)
+        data = sampled(data)
         z = np.ascontiguousarray(relations.standardize(data.values))
         changes = np.diff(z, axis=0, prepend=z[:1]) * ~data.starts[:, None]
         widths = [width for width in WIDTHS if 16 * width <= len(z)]
@@ -67,7 +65,7 @@ class Yardstick:
             basis,
             roughness,
             _variances(z @ basis, basis, floor, len(widths)),
-            np.array([_thresholds(np.vstack(gains), chdtri(1, chance)) for gains in zip(*shifts, strict=True)]),
+            np.array([_thresholds(np.vstack(gains), float(chdtri(1, chance))) for gains in zip(*shifts, strict=True)]),
             np.array([_thresholds(np.vstack(gains), low) for low, *gains in zip(least, *swings, strict=True)]),
         )
 
@@ -78,6 +76,11 @@ class Yardstick:
     def for_spread(self, rows: int) -> Floats:
         """Each tag's threshold for the spread of so many rows about their mean, under the relations' precision."""
         return _at(self.swings, rows)
+
+
+def sampled(data: Table) -> Table:
+    most = max(SAMPLE_ROWS, 8 * len(data.tags))
+    return data.take(np.arange(len(data)) // STRETCH % -(-len(data) // most) == 0) if len(data) > most else data
 
 
 def _slow_features(precision: Floats, rough: Floats, floor: float) -> tuple[Floats, Floats]:
@@ -100,7 +103,7 @@ def _variances(features: Floats, basis: Floats, floor: float, count: int) -> Flo
     # What the ridge stands for has not been seen, so it is not expected to average out.
     unseen = floor * (basis**2).sum(axis=0)
     found = [squared_norms(means.T) / len(means) + unseen for means in _means(features, count)[1:]]
-    return np.maximum([np.ones(len(basis)), *found], 0.25 / np.array(WIDTHS[:count])[:, None])
+    return np.asarray(np.maximum([np.ones(len(basis)), *found], 0.25 / np.array(WIDTHS[:count])[:, None]))
 
 
 def _shift_gains(features: Floats, basis: Floats, variances: Floats) -> list[Floats]:

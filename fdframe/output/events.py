@@ -15,16 +15,19 @@ from numpy.typing import NDArray
 from fdframe.contract.findings import Blame, Diagnosis
 from fdframe.contract.protocols import Context
 from fdframe.contract.table import Floats, Ints, moment
+from fdframe.model import lead_in
 from fdframe.model.alarm import AlarmRule, AlarmState, Span
-from fdframe.model.diagnosis import diagnose, spread_over
+from fdframe.model.diagnosis import diagnose_after, lead_in_of, spread_over
 from fdframe.model.health import LONGEST_FREEZE, Trouble
 from fdframe.model.scoring import Verdicts
 from fdframe.model.trained import Trained
+from fdframe.numerics.relations import Relations
 
 SENSOR_RULE = AlarmRule()
 """A stray missing cell degrades its row, but it takes a few to make an event."""
 PROCESS = -1
 """Stands for the score among the watched tags' columns."""
+NEVER = 2**62
 SECOND_LOOKS = (30, 300)
 """A listener hears a process event's diagnosis when it is raised, and again once it has this many faulty rows."""
 
@@ -43,6 +46,8 @@ class Event:
     diagnosis: Diagnosis
     ongoing: bool = False
     """Whether it had not cleared by the last row."""
+    relations: Relations | None = attrs.field(default=None, eq=False, repr=False)
+    """They give the blamed tags' expected values."""
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values for JSON."""
@@ -75,6 +80,9 @@ class _Open:
     places: Ints = attrs.Factory(lambda: np.empty(0, np.int64))
     values: Floats | None = None
     """The rows kept for its diagnosis, and their places in it."""
+    before: Floats | None = None
+    steady: int = NEVER
+    """For a detector that follows the load: the rows before the event, and the place at which the load next moves."""
 
 
 @attrs.define(eq=False)
@@ -88,6 +96,13 @@ class EventLog:
     past_scores: Floats = attrs.Factory(lambda: np.empty(0))
     past_values: Floats | None = None
     """The latest rows, since an event starts before it is raised."""
+    unbroken: int = 0
+    """The rows since the last seam. Counted only where events need a lead-in."""
+
+    @cached_property
+    def lead(self) -> int:
+        """How many rows before an event its diagnosis needs."""
+        return 0 if self.trained.changes is None else lead_in.ROWS
 
     @cached_property
     def reach(self) -> int:
@@ -107,7 +122,8 @@ class EventLog:
         times = verdicts.reader.times
         times = times if self.past_times is None else np.concatenate([self.past_times, times])
         self.past_times = times[-self.reach :].copy()
-        if verdicts.settled and verdicts.trouble is None and not (verdicts.alarms or self.open or self.sensors):
+        calm = verdicts.settled and verdicts.trouble is None
+        if calm and not (verdicts.alarms or self.open or self.sensors or self.lead):
             return []  # No event can start in these rows, so they need not be kept.
         scores = np.concatenate([self.past_scores, verdicts.score])
         spans = [(span, PROCESS) for span in verdicts.alarms] + self._sensor_spans(verdicts)
@@ -157,7 +173,7 @@ class EventLog:
             "count": self.count,
             "open": [attrs.asdict(one, recurse=False) | at for one, at in zip(self.open, times, strict=True)],
             "sensors": {column: (state.hits, state.active) for column, state in self.sensors.items()},
-            "past": (self.past_times, self.past_scores, self.past_values),
+            "past": (self.past_times, self.past_scores, self.past_values, self.unbroken),
         }
 
     @classmethod
@@ -216,6 +232,8 @@ class EventLog:
 
     def _keep_rows(self, event: _Open, verdicts: Verdicts, first: int, span: Span) -> None:
         before = event.length
+        if self.lead:
+            self._follow_load(event, verdicts, first, span)
         event.length += min(span.stop, len(verdicts.score)) - first
         if span.last >= 0:
             event.faulty = before + span.last - first + 1
@@ -225,13 +243,28 @@ class EventLog:
         event.values = values if event.values is None else np.vstack([event.values[still], values])
         event.places = np.concatenate([event.places[still], places])
 
+    def _follow_load(self, event: _Open, verdicts: Verdicts, first: int, span: Span) -> None:
+        if not event.length:
+            seams = np.flatnonzero(verdicts.starts[: span.raised + 1])
+            since = max(first - self.lead, seams[-1] if len(seams) else -self.unbroken)
+            event.before = self._rows(verdicts, np.arange(since, first))
+        # A move counts once the event has been raised, and has rows enough to be diagnosed on.
+        origin, moving = first - event.length, lead_in.marked(verdicts.parts, lead_in.LABEL, len(verdicts.score))
+        earliest = max(origin + max(lead_in.FEWEST_ROWS, self.trained.alarm.window), 0)
+        if len(moves := np.flatnonzero(moving[earliest : span.stop])):
+            event.steady = min(event.steady, earliest + int(moves[0]) - origin)
+
     def _remember(self, verdicts: Verdicts, scores: Floats) -> None:
-        window = max(self.trained.alarm.window, SENSOR_RULE.window)
+        window = max(self.trained.alarm.window, SENSOR_RULE.window) + self.lead
+        if self.lead:
+            seams = np.flatnonzero(verdicts.starts)
+            self.unbroken = len(verdicts.starts) - int(seams[-1] if len(seams) else -self.unbroken)
         self.past_scores = scores[-window:].copy()
         latest = verdicts.usable(slice(-window, None), len(self.trained.inventory.watched))
         self.past_values = np.vstack([latest] if self.past_values is None else [self.past_values, latest])[-window:]
 
     def _finish(self, event: _Open, ongoing: bool) -> Event:
+        relations = None
         if event.values is None:
             units, weight = self.trained.inventory.units, 1 / len(event.sensors)
             found = [Blame(tag, weight, None, units.get(tag, ""), (), why) for tag, why in event.sensors.items()]
@@ -239,10 +272,12 @@ class EventLog:
         else:
             faulty = event.places < event.faulty
             starts = np.diff(event.places[faulty], prepend=-2) != 1
-            kind, diagnosis = "process", diagnose(self.trained, event.values[faulty], starts, event.places[faulty])
+            values, places = event.values[faulty], event.places[faulty]
+            lead = None if event.before is None else lead_in_of(self.trained, event.before, event.steady)
+            kind, (diagnosis, relations) = "process", diagnose_after(lead, self.trained, values, starts, places)
         start, end = moment(event.start, self.zone), moment(event.end, self.zone)
         peak = None if math.isnan(event.peak) else min(event.peak, 1e300)
-        return Event(event.id, kind, start, end, peak, diagnosis, ongoing)
+        return Event(event.id, kind, start, end, peak, diagnosis, ongoing, relations)
 
 
 def _is_frozen(verdicts: Verdicts, span: Span, column: int) -> bool:

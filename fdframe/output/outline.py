@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 from numpy.typing import NDArray
 
 from fdframe.contract.table import Bools, Floats, Ints
 from fdframe.model.diagnosis import expected
+from fdframe.model.lead_in import marked
 from fdframe.model.scoring import DEGRADED, STATUSES, UNKNOWN, Verdicts
 from fdframe.model.trained import Trained
 from fdframe.output.events import Event
@@ -78,15 +80,9 @@ def extremes(values: Floats, buckets: int = BUCKETS, total: int | None = None) -
     return np.unique(np.r_[0, firsts + lows, firsts + highs, len(values) - 1])
 
 
-def _outside_range(verdicts: Verdicts) -> Bools:
-    """The rows in which the detector says that the plant runs where it never did in training."""
-    labels = [part == 1 for name, part in verdicts.parts.items() if name.rpartition(".")[2] == "outside_range"]
-    return np.asarray(np.any([np.zeros(len(verdicts.score), bool), *labels], axis=0))
-
-
-def _stretches(marked: Bools, total: int) -> Ints:
+def _stretches(chosen: Bools, total: int) -> Ints:
     """The first and last row of each. Those too close to tell apart on a screen are joined."""
-    rows = np.flatnonzero(marked)
+    rows = np.flatnonzero(chosen)
     if not len(rows):
         return np.empty((0, 2), np.int64)
     cuts = np.flatnonzero(np.diff(rows) > max(total // (2 * BUCKETS), 1))
@@ -99,15 +95,16 @@ def outline_of(chunks: Iterable[Verdicts]) -> Outline:
     line, ends, stretches = [], [], dict[str, list[NDArray[Any]]]()
     for chunk in _placed(chunks):
         verdicts = chunk.verdicts
-        times, score, outside = verdicts.reader.times, verdicts.score, _outside_range(verdicts)
+        times, score = verdicts.reader.times, verdicts.score
+        outside = marked(verdicts.parts, "outside_range", len(score))
         rows = extremes(score, total=total)
         line.append(chunk.points(rows, score[rows]))
         ends += [times.min(), times.max()] if len(times) else []
         statuses += np.bincount(verdicts.status, minlength=len(STATUSES))
-        counts += [np.count_nonzero(marked) for marked in (~np.isnan(score), score > 1, outside)]
+        counts += [np.count_nonzero(some) for some in (~np.isnan(score), score > 1, outside)]
         marks = {"degraded": verdicts.status == DEGRADED, "unknown": verdicts.status == UNKNOWN, "outside": outside}
-        for name, marked in marks.items():
-            stretches.setdefault(name, []).append(times[_stretches(marked, total)])
+        for name, some in marks.items():
+            stretches.setdefault(name, []).append(times[_stretches(some, total)])
     judged, exceeding, outside_rows = counts.tolist()
     return Outline(
         total,
@@ -151,10 +148,11 @@ def event_curves(
             whole = around.get(event.id, range(0))
             here = slice(max(whole.start - chunk.first, 0), min(whole.stop - chunk.first, len(verdicts.score)))
             blamed = [blame.name for blame in event.diagnosis.tags if blame.name in watched]
+            local = attrs.evolve(trained, relations=event.relations or trained.relations)
             for place, tag in enumerate(blamed[:most] if here.start < here.stop else ()):
                 measured = verdicts.reader.only(tag).read(here)[0][:, 0]
                 rows = extremes(measured, EVENT_BUCKETS, len(whole))
-                should = expected(trained, verdicts.usable(here.start + rows, len(watched)), blamed)
+                should = expected(local, verdicts.usable(here.start + rows, len(watched)), blamed)
                 points = chunk.points(here.start + rows, measured[rows])
                 parts[event.id].setdefault(tag, []).append((points, points._replace(values=should[:, place].copy())))
     return {

@@ -62,13 +62,16 @@ def change(blame: Blame) -> str:
     return phrases.get(blame.change, f"{blame.change}, {size}")
 
 
+def _named(blame: Blame) -> str:
+    """A file with no header has numbers for names, which would run into the amplitude."""
+    name = f"tag {blame.name}" if blame.name.isdigit() else blame.name
+    return name + (f" (or {listing(blame.alike, 2)})" if blame.alike else "") + ":" * blame.name.isdigit()
+
+
 def summary(diagnosis: Diagnosis, most: int = 3) -> str:
     """The fault's name, its likeliest cause and the first tags to blame, as far as each is known."""
-    said = [diagnosis.fault] if diagnosis.fault else []
+    said = [diagnosis.fault or "unknown fault"] if diagnosis.faults or diagnosis.fault else []
     said += [f"likely cause: {cause.name} {cause.state}" for cause in diagnosis.causes[:1] if cause.weight >= LIKELY]
-    tags = [
-        f"{blame.name}{f' (or {listing(blame.alike, 2)})' if blame.alike else ''} {change(blame)}"
-        for blame in diagnosis.tags[:most]
-    ]
+    tags = [f"{_named(blame)} {change(blame)}" for blame in diagnosis.tags[:most]]
     rest = len(diagnosis.tags) - len(tags)
     return "; ".join([*said, *tags, *([f"and {counted(rest, 'more tag')}"] if rest else [])]) or "no finding"

@@ -116,3 +116,19 @@ def test_wholly_empty_training_rows_count_against_no_tag():
     normal.iloc[150:] = np.nan
     model = fdframe.fit("pca", normal)
     assert (len(model.tags), model.trained.record.rows) == (8, 150)
+
+
+@pytest.mark.parametrize("recipe", ["pca", "kpca"])
+def test_a_totaliser_raises_no_alarm(recipe):
+    data = plant(2000).assign(total=np.random.default_rng(0).random(2000).cumsum())
+    model = fdframe.fit(recipe, data.iloc[:700])
+    assert any("only counts up" in note and "total" in note for note in model.notes)
+    assert (model.score(data.iloc[700:])["score"] > 1).mean() < 0.03
+
+
+def test_a_recipe_with_no_detector_and_no_past_takes_rows_at_any_step():
+    data = plant(600)
+    model = fdframe.fit("kmeans", data)
+    assert model.assign(data.iloc[::18]).equals(model.assign(data).iloc[::18])
+    assert model.trained.clock.any_step
+    assert not fdframe.fit({"features": "lag", "clustering": "kmeans"}, data).trained.clock.any_step

@@ -139,3 +139,21 @@ def test_an_upset_that_a_detector_hands_over_is_not_learnt_as_normal():
     model = fdframe.fit(recipe, [normal, plant(1000, seed=1)], plugins=[provides("detector", "wary")(Wary)])
     assert model.trained.record.rows == 2800
     assert model.diagnose(normal[500:700]).tags[0].amplitude == pytest.approx(5, rel=0.05)
+
+
+def test_an_event_that_outlasts_its_example_is_still_named(model):
+    swing = np.random.default_rng(0).normal(size=1000)
+    event = biased(biased(plant(seed=5), 0, 120, t1=4.0), 120, 1000, t4=-6.0, t6=3.0).iloc[:600]
+    event["t7"] += 3 * swing[:600] * (np.arange(600) >= 120)
+    learnt = model.with_faults({"leak": biased(plant(100, seed=6), 0, 100, t1=4.0)})
+    assert learnt.diagnose(event).fault == "leak"
+    assert learnt.diagnose(event.iloc[120:]).fault is None
+
+
+@pytest.mark.parametrize("recipe", ["default", "pca", "mi-block-pca"])
+def test_stray_missing_cells_do_not_spread_the_blame(recipe):
+    model = fdframe.fit(recipe, plant())
+    for seed in range(1, 7):
+        rows = biased(plant(200, seed=seed), 0, 200, t1=4.0)
+        found = model.diagnose(rows.mask(np.random.default_rng(seed).random(rows.shape) < 0.05))
+        assert {tag.name: tag.amplitude for tag in found.tags} == pytest.approx({"t1": 4.0}, abs=0.15)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 import attrs
 import numpy as np
 
+from fdframe.numerics.kernels import spread_sample
 from fdframe.plugin import Context, FitError, Floats, Table, setting, suggest
 from fdframe_plugins.bridges.stored import Stored, freeze
 from fdframe_plugins.bridges.trusted import NO_PYOD, class_of, is_installed
@@ -17,6 +18,8 @@ from fdframe_plugins.bridges.trusted import NO_PYOD, class_of, is_installed
 LONG_FIT_ROWS, REHEARSAL_ROWS = 2000, 200
 
 _COUNT, _SIZE = {"at_least": 1, "at_most": 10_000}, {"above": 0}
+MOST_KEPT = 50_000
+"""A search among more rows than this would make time grow with their square."""
 _SETTINGS: Mapping[str, tuple[Any, str, Mapping[str, Any]]] = {
     "bandwidth": (float | Literal["scott", "silverman"], "The kernel's width.", _SIZE),
     "degree": (int, "The highest power.", {"at_least": 1, "at_most": 4}),
@@ -80,10 +83,14 @@ class Bridged:
             raise FitError(
                 f"{name} takes at most {self.MOST_ROWS:,} rows, and there are {len(data):,}; give a shorter period"
             )
+        rows = data.values
+        if self.KEEPS_ROWS and len(data) > MOST_KEPT:
+            context.note(f"{name} keeps an even sample of {MOST_KEPT:,} of the {len(data):,} training rows.")
+            rows = rows[spread_sample(len(data), MOST_KEPT, context.seed)]
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
-                estimator = self._new(context.seed).fit(np.array(data.values, order="C"))
+                estimator = self._new(context.seed).fit(np.array(rows, order="C"))
         except (ValueError, np.linalg.LinAlgError) as error:
             raise FitError(
                 f"{name} cannot be fitted on {len(data):,} rows of {len(data.tags)} columns: {error}"

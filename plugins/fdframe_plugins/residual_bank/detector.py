@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import attrs
 import numpy as np
 
@@ -22,6 +24,8 @@ DRAWN_TAGS = 60
 @attrs.frozen
 class ResidualBank:
     """Watches each tag's level, relations and roughness over several spans. It sets its own held-out limits."""
+
+    reads_counters: ClassVar[bool] = True
 
     leave_out_upsets: bool = setting(True, "Find short upsets in the training rows, list them and fit without them.")
 
@@ -74,7 +78,7 @@ class FittedResidualBank:
         from fdframe_plugins.residual_bank.loops.averaging import second_largest, watch
 
         limits, state = self.limits, tuple(part.copy() for part in state)
-        parts, outside = np.empty((len(KINDS), len(table))), np.empty(len(table), np.int64)
+        parts, (outside, moves) = np.empty((len(KINDS), len(table))), np.empty((2, len(table)), np.int64)
         for rows in chunks(len(table), len(limits.scale)):
             starts = np.array(table.starts[rows])
             filled = None if table.filled is None else table.filled[rows]
@@ -86,9 +90,10 @@ class FittedResidualBank:
                     parts[0, rows], second_largest(reading.signals, limits.drifting) / limits.pair
                 )
             parts[1, rows] = np.maximum(parts[1, rows], (reading.steps / limits.steps).max(axis=1, initial=0))
-            outside[rows] = self._is_outside(reading)
+            outside[rows], moves[rows] = self._is_outside(reading), reading.lurch > self.signals.load.calm
         named = {kind: Score(part) for kind, part in zip(KINDS, parts, strict=True)}
-        return Score(parts.max(axis=0), parts=named, labels={"outside_range": outside}), state
+        labels = {"outside_range": outside} | ({"load_moves": moves} if len(self.signals.load.columns) else {})
+        return Score(parts.max(axis=0), parts=named, labels=labels), state
 
     def _is_outside(self, reading: Reading) -> Ints:
         """Whether over a third of the tags are outside their range, or the load is far from any that training saw."""

@@ -54,9 +54,7 @@ class Folds:
                 starts[0] |= rows.start == first
                 filled = None if data.filled is None else data.filled[rows]
                 lead = max(fold.start - rows.start, 0)
-                z, residuals, found, *rest = (
-                    x[lead:] for x in signals.read(data.values[rows], filled, starts, state)
-                )
+                z, residuals, found, *rest = (x[lead:] for x in signals.read(data.values[rows], filled, starts, state))
                 reading = Reading(z, residuals * ratio[: 2 * size], found * ratio, *rest)
                 yield number, slice(rows.start + lead, rows.stop), reading
 
@@ -75,7 +73,9 @@ class Folds:
             sums += signals.sum(axis=0)
             squares += np.einsum("ij,ij->j", signals, signals)
         total = np.maximum(counts.sum(axis=0), 1)
-        return Survey(residuals, novelty, np.vstack(sample), counts, sums / total, np.sqrt(squares / total), np.asarray(steps))
+        return Survey(
+            residuals, novelty, np.vstack(sample), counts, sums / total, np.sqrt(squares / total), np.asarray(steps)
+        )
 
 
 @attrs.frozen(eq=False)

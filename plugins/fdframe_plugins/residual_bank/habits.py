@@ -98,7 +98,7 @@ class Habits:
 
     @property
     def trends(self) -> Bools:
-        return self.pace != 0
+        return np.asarray(self.pace != 0)
 
     def standardize(self, values: Floats) -> Floats:
         return np.ascontiguousarray((values - self.mean) / self.spread)

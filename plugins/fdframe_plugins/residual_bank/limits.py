@@ -36,7 +36,11 @@ ROUGH_MEMORY = 1.45
 """The autocorrelation time of white noise's roughness, since two changes in a row share a value."""
 STEP_MARGIN = 1.3
 """A standing step must be this much higher than noise gets at the rate asked, since it counts for many rows."""
+BEYOND_PEAK = 8.0
+"""A heavy tail takes no limit past this multiple of the worst held-out value, unless the signal is slow."""
 GROSS = 300.0
+"""So many deviations off, a tag is a fault whatever training showed."""
+CACHED_CELLS = 1 << 16
 WEAK = 0.45
 """A static residual that keeps this share of its tag's deviation drifts as the tag does."""
 
@@ -80,14 +84,17 @@ class Limits:
         gains = [weights / spread(np.arange(FOLDS) != fold) for fold in range(FOLDS)]
         held_out = [evidence(channels, gains[fold], dof) for fold, channels in _channels(folds, centre, scale)]
         level = tail_quantile(np.concatenate(held_out), rate)
-        # Nor can they show how far an average that outlasts a fold strays, so there the union bound over tags stands in.
+        # Held-out rows cannot show how far an average that outlasts a fold strays. The union bound stands in.
         untried = (dof < FEW) | (2 * FOLDS * SPANS[:, None] > max(rows, 2 * FOLDS))
         levels = np.where(untried, max(level, math.log(size / rate)), level)
         # Training that is short beside the slowest tag has not shown how far the plant wanders.
         wander = WANDER * min(float(habits.slowness[~habits.counts].max(initial=0)) / UNCOVERED, 1) ** 2
         t = np.sqrt(dof * np.expm1(np.minimum(2 * levels / (dof - 0.5), 100)))
+        deviation = np.hypot(spread(np.arange(FOLDS)), wander)
+        most = np.maximum(BEYOND_PEAK * peaks.max(axis=0), deviation * np.sqrt(2 * levels))
+        most[:, (rows / memory < FEW) | np.tile(habits.smooth, 4)] = np.inf
         with np.errstate(divide="ignore"):
-            limits = np.hypot(spread(np.arange(FOLDS)), wander) * t / weights
+            limits = np.minimum(deviation * t, most) / weights
         limits[0, :size] = np.minimum(limits[0, :size], GROSS / np.maximum(scale[:size], 1))
         # In a plant that changes load, its moves account for both of these.
         steady = not habits.follows_load.any()
@@ -116,7 +123,10 @@ def _channels(folds: Folds, centre: Floats, scale: Floats) -> Iterator[tuple[int
 
     state = np.zeros((len(SPANS), len(scale)))
     for fold, rows, reading in folds.readings():
-        yield fold, averages((reading.signals - centre) / scale, folds.data.starts[rows], SPANS, state)
+        starts, step = folds.data.starts[rows], max(CACHED_CELLS // state.size, 8)
+        for at in range(0, len(starts), step):
+            some = slice(at, at + step)
+            yield fold, averages((reading.signals[some] - centre) / scale, starts[some], SPANS, state)
 
 
 def _memory(folds: Folds, survey: Survey) -> Floats:
@@ -172,8 +182,13 @@ def pair_limit(count: int, rate: float) -> float:
 
 
 def step_limits(seen: Floats, habits: Habits, rate: float) -> Floats:
-    """A noisy tag that never stepped by itself in training is at fault when it does, however loose its relations."""
+    """A lone step is a fault, however loose the tag's relations, in a plant whose tags took next to none in training.
+
+    Where several did, the others will too, so steps are then left to the ordinary channels.
+    """
     if not len(seen):
         return seen
     height = STEP_MARGIN * math.sqrt(2 * math.log(len(seen) / rate))
-    return np.where(habits.noisy & ~habits.trends & (habits.step < habits.noise) & (seen < height / 2), height, np.inf)
+    analogue, stepped = habits.noisy & ~habits.trends & (habits.step < habits.noise), seen >= height / 2
+    is_rare = 10 * np.count_nonzero(analogue & stepped) <= np.count_nonzero(analogue)
+    return np.where(analogue & ~stepped & is_rare, height, np.inf)

@@ -21,6 +21,8 @@ class Load:
     columns: Ints
     points: Floats
     """Columns x points: the mean of each of some equal stretches of the training rows."""
+    excess: Floats
+    """How much noisier each column is than most, so that its noise casts no vote for a move."""
     familiar: float = 0.0
     farthest: float = 0.0
     """The median and the largest novelty in training."""
@@ -33,15 +35,14 @@ class Load:
 
         columns = np.flatnonzero(habits.follows_load)
         means = np.array([stretch.mean(axis=0) for stretch in np.array_split(data.values, min(POINTS, len(data) // 2))])
-        load = cls(columns, np.ascontiguousarray(habits.standardize(means)[:, columns].T))
+        points, noise = np.ascontiguousarray(habits.standardize(means)[:, columns].T), habits.noise[columns]
         if not len(columns):
-            return load
+            return cls(columns, points, noise)
+        load = cls(columns, points, 1.5 * np.maximum(noise - 2 * np.median(noise), 0))
         state, pieces = load.start(), chunks(*data.values.shape)
         moves = np.vstack([load.motion(habits.standardize(data.values[at]), data.starts[at], state) for at in pieces])
-        novelty = moves[:, NOVELTY]
-        return cls(
-            columns, load.points, float(np.median(novelty)), float(novelty.max()), 2 * float(np.median(moves[:, JOLT]))
-        )
+        novelty, calm = moves[:, NOVELTY], 2 * float(np.median(moves[:, JOLT]))
+        return attrs.evolve(load, familiar=float(np.median(novelty)), farthest=float(novelty.max()), calm=calm)
 
     def without(self, rows: slice, length: int) -> Load:
         """The load as it would be known without these of the ``length`` training rows."""
@@ -54,7 +55,7 @@ class Load:
     def motion(self, z: Floats, starts: Bools, state: Floats) -> Floats:
         from fdframe_plugins.residual_bank.loops.motion import motion
 
-        return motion(z.take(self.columns, axis=1), starts, self.points, self.calm, state)
+        return motion(z.take(self.columns, axis=1), starts, self.points, self.excess, self.calm, state)
 
 
 @attrs.frozen(eq=False)

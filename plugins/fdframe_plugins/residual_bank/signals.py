@@ -24,6 +24,7 @@ class Reading(NamedTuple):
     signals: Floats
     """Rows x (4 x tags), in the order of ``KINDS``. NaN is "cannot tell"."""
     novelty: Floats
+    lurch: Floats
     steps: Floats
     """Rows x tags: the height of a step that stands. Only a plant that changes load has columns here."""
 
@@ -60,10 +61,10 @@ class Signals:
             z, rounded, filled, starts, fit.terms, fit.weights, fit.centre, fill_error, past
         )
         tracking.follow_trends(r, starts, habits.pace, habits.counts, trends)
-        plain, novelty, steps = r[:, : 2 * size], np.zeros(len(z)), z[:, :0]
+        plain, moves, steps = r[:, : 2 * size], np.zeros((len(z), 4)), z[:, :0]
         if len(load.columns):
             plain, moves = plain.copy(), load.motion(z, starts, moved)
             beyond = tracking.extrapolation(z, habits.low, habits.high, habits.follows_load, fit.terms, fit.weights)
             steps = tracking.follow_load(r, doubt, beyond, starts, moves, load.familiar, load.calm, self.gains, offsets)
-            novelty = moves[:, motion.NOVELTY]
-        return Reading(z, plain, tracking.signals(r, doubt, starts, before), novelty, steps)
+        signals = tracking.signals(r, doubt, starts, before)
+        return Reading(z, plain, signals, moves[:, motion.NOVELTY], moves[:, motion.LURCH], steps)

@@ -162,3 +162,11 @@ def test_listing_steps_and_checking_a_recipe_import_neither_library():
         "assert not {'sklearn', 'pyod', 'numba'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_search_for_neighbours_keeps_a_sample_of_a_long_table(monkeypatch):
+    monkeypatch.setattr("fdframe_plugins.bridges.estimators.MOST_KEPT", 400)
+    model, data = fdframe.fit("lof", plant(2000)), biased(plant(seed=1), 500, 1000, t1=8.0)
+    over = model.score(data)["score"] > 1
+    assert any("sample of 400" in note for note in model.notes)
+    assert over[:500].mean() < 0.03 < 0.9 < over[500:].mean()

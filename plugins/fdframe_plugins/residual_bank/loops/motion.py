@@ -14,13 +14,15 @@ NEAREST = 7
 QUICK, SLOW = 4, 12
 """Spans of exponential averages, in rows."""
 FADE = 0.9
+AT_REST = 0.006
+"""The speed that white noise alone shows, as a share of ``calm``."""
 
 
 @loop
-def motion(z: Floats, starts: Bools, points: Floats, calm: float, state: Floats) -> Floats:
+def motion(z: Floats, starts: Bools, points: Floats, excess: Floats, calm: float, state: Floats) -> Floats:
     """For each row of the load's tags: novelty, jolt, lurch and speed. ``points`` is tags x points.
 
-    The jolt is the gap to the last few rows, and the lurch is its fading excess over ``calm``.
+    The jolt is the gap to the last few rows, less each tag's ``excess``. The lurch is its fading lead over ``calm``.
     """
     quick, slow, slower, lurch = state[0], state[1], state[2], state[3]
     size, count = points.shape
@@ -44,7 +46,7 @@ def motion(z: Floats, starts: Bools, points: Floats, calm: float, state: Floats)
             gaps[j] = abs(z[t, j] - points[j, near])
         out[t, NOVELTY] = _ranked(gaps, rank)
         for j in range(size):
-            gaps[j] = abs(z[t, j] - quick[j])
+            gaps[j] = max(abs(z[t, j] - quick[j]) - excess[j], 0.0)
             quick[j] += (z[t, j] - quick[j]) / QUICK
         out[t, JOLT] = _ranked(gaps, rank)
         out[t, LURCH] = lurch[0] = max(FADE * lurch[0], out[t, JOLT] - calm)
@@ -52,7 +54,7 @@ def motion(z: Floats, starts: Bools, points: Floats, calm: float, state: Floats)
             slow[j] += (z[t, j] - slow[j]) / SLOW
             slower[j] += (slow[j] - slower[j]) / SLOW
             gaps[j] = abs(slow[j] - slower[j]) / (SLOW - 1)
-        out[t, SPEED] = _ranked(gaps, rank) + 2 * max(out[t, JOLT] - calm, 0.0) / QUICK
+        out[t, SPEED] = max(_ranked(gaps, rank) - AT_REST * calm, 0.0) + 2 * max(out[t, JOLT] - calm, 0.0) / QUICK
     return out
 
 

@@ -40,7 +40,7 @@ def follow_load(
     Gives the height of the step that stands in each static residual, in multiples of its wander.
     """
     size = r.shape[1] // 3
-    steps = np.zeros((len(r), size))
+    steps, stepped = np.zeros((len(r), size)), np.zeros(r.shape[1])
     for t in range(len(r)):
         novelty, jolt, lurch, speed = moves[t, 0], moves[t, 1], moves[t, 2], moves[t, 3]
         credible = novelty <= FARTHEST
@@ -51,12 +51,12 @@ def follow_load(
                 state[i, k] = 0.0
             x, net, band = r[t, i], gains[NET, i], doubt[t, i] + lurch * gains[GROSS, i]
             if np.isnan(x) or not net:
-                doubt[t, i] = band
+                doubt[t, i], stepped[i] = band, 0.0
                 continue
             age = state[i, AGE] = state[i, AGE] + 1
             # A step is plainer in a tag's level than in its relation, which has other tags' noise too.
             with_level = size <= i < 2 * size and state[i - size, PENDING] != 0
-            _smooth(state, i, x, gains[NOISE, i], jolt * gains[GROSS, i], doubt[t, i], with_level)
+            stepped[i] = _smooth(state, i, x, gains[NOISE, i], jolt * gains[GROSS, i], doubt[t, i], with_level)
 
             smooth, held, offset = state[i, SMOOTH], state[i, HELD], state[i, OFFSET]
             budget, reach = speed * net if age > SETTLING else np.inf, PER_NOVELTY * novelty * net + beyond[t, i]
@@ -71,11 +71,9 @@ def follow_load(
             elif state[i, HELD_FOR] < 2 * FOLLOWING and FOLLOWING * (speed - state[i, SPEED_BEFORE]) * net > abs(held):
                 held = state[i, LEAP] = 0.0  # A few tags may lead a move. What the rest soon follow was no fault.
             state[i, HELD] = held
-            if state[i, LEAP] and size <= i < 2 * size:
-                if (left - state[i, BASE]) / state[i, LEAP] < 0.5:
-                    state[i, LEAP] = 0.0
-                elif not state[i, PENDING]:
-                    steps[t, i - size] = abs(left - state[i, BASE]) / gains[WANDER, i]
+            if size <= i < 2 * size and (stepped[i] or state[i, LEAP]):
+                own = stepped[i] if stepped[i - size] else 0.0
+                steps[t, i - size] = _standing(state, i, left, own) / gains[WANDER, i]
 
             x -= offset if abs(left) < abs(smooth) else 0.0
             sway = max(1.0, min(_sway(state, i, x) / gains[SPREAD, i], 1 + 2 * novelty))
@@ -84,16 +82,17 @@ def follow_load(
 
 
 @inlined
-def _smooth(state: Floats, i: int, x: float, noise: float, jolt: float, doubt: float, with_level: bool) -> None:
-    """Average a residual, and hold a step: a leap beyond its noise and recent unrest, that a second row confirms."""
-    age, pending = state[i, AGE], state[i, PENDING]
+def _smooth(state: Floats, i: int, x: float, noise: float, jolt: float, doubt: float, with_level: bool) -> float:
+    """Average a residual, and hold a step: a leap beyond its noise and recent unrest, that a second row confirms.
+
+    Gives the step in the row that confirms it, and otherwise 0.
+    """
+    age, pending, step = state[i, AGE], state[i, PENDING], 0.0
     jump = x - state[i, SMOOTH] if age > 1 else 0.0
     if pending and jump / pending > 0.5:
-        if not state[i, LEAP]:
-            state[i, BASE], state[i, LEAP] = state[i, SMOOTH] - state[i, OFFSET], (jump + pending) / 2
-        state[i, HELD] += (jump + pending) / 2
-        state[i, SMOOTH] += (jump + pending) / 2
-        pending = 0.0
+        step, pending = (jump + pending) / 2, 0.0
+        state[i, HELD] += step
+        state[i, SMOOTH] += step
     else:
         least = max(STEP * max(noise, np.sqrt(state[i, UNREST])), jolt) + doubt
         pending = jump if age > SETTLING and not pending and (abs(jump) > least or with_level) else 0.0
@@ -101,6 +100,17 @@ def _smooth(state: Floats, i: int, x: float, noise: float, jolt: float, doubt: f
     state[i, PENDING] = pending
     if not pending:
         state[i, SMOOTH] += (x - state[i, SMOOTH]) / min(age, QUICK)
+    return step
+
+
+@inlined
+def _standing(state: Floats, i: int, left: float, step: float) -> float:
+    """The height of a step away from the relation, until half of it is undone. ``left`` has this row's ``step``."""
+    if step and not state[i, LEAP] and abs(left) > abs(left - step):
+        state[i, BASE], state[i, LEAP] = left - step, step
+    if state[i, LEAP] and (left - state[i, BASE]) / state[i, LEAP] < 0.5:
+        state[i, LEAP] = 0.0
+    return abs(left - state[i, BASE]) if state[i, LEAP] and not state[i, PENDING] else 0.0
 
 
 @inlined

@@ -74,7 +74,8 @@ def _satisfy_detector(
 
     before, now = excess([[], chosen])
     candidates = [int(j) for j in np.argsort(-suspicion, kind="stable")[:TRIAL_TAGS] if suspicion[j] > 0]
-    while candidates and len(chosen) < sparse.MOST_TAGS and 4 * np.count_nonzero(now) > np.count_nonzero(before):
+    tolerated = max(np.count_nonzero(before) / 4, len(rows) / 10)  # Normal rows exceed now and then.
+    while candidates and len(chosen) < sparse.MOST_TAGS and np.count_nonzero(now) > tolerated:
         trials = excess([[*chosen, tag] for tag in candidates])
         best = int(trials.sum(axis=1).round(9).argmin())
         if trials[best].sum() > 0.8 * now.sum():

@@ -56,10 +56,11 @@ def gains(matrix: Floats, pulls: Floats, chosen: Sequence[int]) -> Floats:
     the i-th itself has the gain that it brings now.
     """
     diagonal, chosen = np.diag(matrix), list(chosen)
-    inverse = np.linalg.pinv(matrix[np.ix_(chosen, chosen)], hermitian=True) if chosen else np.empty((0, 0))
-    share, moves = inverse @ matrix[chosen], pulls[:, chosen] @ inverse
-    pulls = pulls - pulls[:, chosen] @ share
-    left = diagonal - np.einsum("ij,ij->j", matrix[chosen], share)
+    rows, own = matrix[chosen], pulls[:, chosen]
+    inverse = np.linalg.inv(rows[:, chosen] + np.diag(1e-14 * diagonal[chosen] + 1e-300))
+    share, moves = inverse @ rows, own @ inverse
+    pulls = pulls - own @ share
+    left = diagonal - np.einsum("ij,ij->j", rows, share)
     power = np.einsum("ij,ij->j", pulls, pulls)
     # Letting member i go hands each tag ``back[i]`` of that member's move.
     back = share / np.maximum(np.diag(inverse), 1e-300)[:, None]

@@ -10,12 +10,14 @@ import numpy as np
 
 from fdframe.numerics.moments import chunks
 from fdframe.plugin import Context, Floats, Table
-from fdframe_plugins.residual_bank.habits import Habits, stride
+from fdframe_plugins.residual_bank.habits import Habits
 from fdframe_plugins.residual_bank.load import Exposure, Load
 from fdframe_plugins.residual_bank.regressions import LAGS, Moments, Regressions
 from fdframe_plugins.residual_bank.signals import Reading, Signals
 
 FOLDS = 10
+DOUBLE_CELLS = 1 << 22
+"""The signals of a larger table are kept in single precision."""
 
 
 @attrs.frozen(eq=False)
@@ -39,7 +41,7 @@ class Folds:
         return cls(data, Signals.of(habits, Regressions.fit(moments, habits), load, exposure), tuple(parts))
 
     def readings(self) -> Iterator[tuple[int, slice, Reading]]:
-        """Each fold's number, rows and reading, piece by piece: the signals of a long table are never held at once.
+        """Each fold's number, rows and reading, piece by piece.
 
         Folds choose different terms, so each one's residuals are rescaled to the spread of the whole fit's.
         """
@@ -60,22 +62,20 @@ class Folds:
 
     def survey(self) -> Survey:
         rows, size = self.data.values.shape
-        residuals, novelty, sample = np.empty((rows, 2 * size), np.float32), np.empty(rows), []
+        residuals, novelty = np.empty((rows, 2 * size), np.float32), np.empty(rows)
+        kept = np.empty((rows, 4 * size), float if rows * size <= DOUBLE_CELLS else np.float32)
         counts, sums, squares = np.zeros((FOLDS, 4 * size)), np.zeros(4 * size), np.zeros(4 * size)
         steps: Floats | float = 0.0
         for number, at, reading in self.readings():
             steps = np.maximum(steps, reading.steps.max(axis=0, initial=0))
-            residuals[at], novelty[at] = reading.residuals, reading.novelty
-            sample.append(reading.signals[-at.start % stride(rows) :: stride(rows), : 3 * size].copy())
+            residuals[at], novelty[at], kept[at] = reading.residuals, reading.novelty, reading.signals
             known = ~np.isnan(reading.signals)
             signals = np.where(known, reading.signals, 0.0)
             counts[number] += known.sum(axis=0)
             sums += signals.sum(axis=0)
             squares += np.einsum("ij,ij->j", signals, signals)
         total = np.maximum(counts.sum(axis=0), 1)
-        return Survey(
-            residuals, novelty, np.vstack(sample), counts, sums / total, np.sqrt(squares / total), np.asarray(steps)
-        )
+        return Survey(residuals, novelty, kept, counts, sums / total, np.sqrt(squares / total), np.asarray(steps))
 
 
 @attrs.frozen(eq=False)
@@ -85,8 +85,7 @@ class Survey:
     residuals: np.ndarray
     """Every row's levels and static residuals, in single precision."""
     novelty: Floats
-    sample: Floats
-    """Evenly spaced rows of the signals, without the roughness."""
+    signals: np.ndarray
     counts: Floats
     """Folds x signals: the rows in which each could be told."""
     mean: Floats

@@ -68,7 +68,7 @@ class Limits:
         habits, (rows, size) = folds.whole.habits, folds.data.values.shape
         centre, scale = _standard(folds, survey)
         squares, peaks = np.zeros((2, FOLDS, len(SPANS), 4 * size))
-        for fold, channels in _channels(folds, centre, scale):
+        for fold, channels in _channels(folds, survey, centre, scale):
             squares[fold] += np.einsum("tsi,tsi->si", channels, channels)
             peaks[fold] = np.maximum(peaks[fold], np.maximum(channels.max(axis=0), -channels.min(axis=0)))
         counts, memory = survey.counts[:, None], _memory(folds, survey)
@@ -82,7 +82,7 @@ class Limits:
             return _spread(variance, peaks[chosen], memory, rows)
 
         gains = [weights / spread(np.arange(FOLDS) != fold) for fold in range(FOLDS)]
-        held_out = [evidence(channels, gains[fold], dof) for fold, channels in _channels(folds, centre, scale)]
+        held_out = [evidence(channels, gains[fold], dof) for fold, channels in _channels(folds, survey, centre, scale)]
         level = tail_quantile(np.concatenate(held_out), rate)
         # Held-out rows cannot show how far an average that outlasts a fold strays. The union bound stands in.
         untried = (dof < FEW) | (2 * FOLDS * SPANS[:, None] > max(rows, 2 * FOLDS))
@@ -118,21 +118,24 @@ def _standard(folds: Folds, survey: Survey) -> tuple[Floats, Floats]:
     return np.where(np.arange(4 * size) < 3 * size, 0.0, survey.mean), np.maximum(survey.rms, least) + FLOOR
 
 
-def _channels(folds: Folds, centre: Floats, scale: Floats) -> Iterator[tuple[int, Floats]]:
+def _channels(folds: Folds, survey: Survey, centre: Floats, scale: Floats) -> Iterator[tuple[int, Floats]]:
     from fdframe_plugins.residual_bank.loops.averaging import averages
 
     state = np.zeros((len(SPANS), len(scale)))
-    for fold, rows, reading in folds.readings():
-        starts, step = folds.data.starts[rows], max(CACHED_CELLS // state.size, 8)
-        for at in range(0, len(starts), step):
-            some = slice(at, at + step)
-            yield fold, averages((reading.signals[some] - centre) / scale, starts[some], SPANS, state)
+    step = max(CACHED_CELLS // state.size, 8)
+    for fold, (rows, _) in enumerate(folds.parts):
+        for first in range(rows.start, rows.stop, step):
+            some = slice(first, min(first + step, rows.stop))
+            yield fold, averages((survey.signals[some] - centre) / scale, folds.data.starts[some], SPANS, state)
 
 
 def _memory(folds: Folds, survey: Survey) -> Floats:
     """Each signal's autocorrelation time. Excusing the load must not make a slow tag look quick."""
     habits, size = folds.whole.habits, len(folds.data.tags)
-    level, static, dynamic = autocorrelation_time(survey.sample, stride(habits.rows)).reshape(3, size)
+    every = stride(habits.rows)
+    level, static, dynamic = autocorrelation_time(survey.signals[::every, : 3 * size].astype(float), every).reshape(
+        3, size
+    )
     weak = (folds.whole.regressions.spread[size : 2 * size] > WEAK) & habits.follows_load
     level = np.maximum(level, habits.memory)
     return np.concatenate([level, np.maximum(static, habits.memory * weak), dynamic, ROUGH_MEMORY * dynamic])

@@ -8,7 +8,8 @@ from numba import njit
 
 from fdframe.plugin import Floats, Ints
 
-BLOCK = 256
+BLOCK = 264
+"""No power of two, or the columns of a block would compete for the same few places in the cache."""
 TINY = 1e-12
 NEGLIGIBLE = -8.0
 """A component whose log density is this far under the best one's takes no share of the row."""

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+import pandas as pd
+
 import fdframe
 from benchmarks import diagnosis
 from fdframe_plugins.datasets.plants import Cracker
+from fdframe_plugins.residual_bank import LoadSteps
 
 RECIPES = ("default", "mahalanobis", "pca")
 BY_F1 = ("skab", "batadal")
@@ -39,6 +43,19 @@ def cracker(recipe: str) -> Iterator[tuple[str, int, list[str], list[str]]]:
             yield case.name, event.start, blamed, [tag for tag in case.faults[0].tags if tag in blamed]
 
 
+def blame_under_load(recipe: str, fault: str) -> str:
+    """On the load steps, for the longest event that begins with the fault or later."""
+    right = []
+    for case in LoadSteps(fault, 96).cases(0):
+        (known,) = case.faults
+        events = fdframe.fit(recipe, case.training).monitor(pd.concat([case.training, case.test])).events
+        if events := [event for event in events if event.start >= len(case.training) + known.start]:
+            blamed = [tag.name for tag in max(events, key=lambda event: event.end - event.start).diagnosis.tags]
+            right.append((blamed[0] in known.tags, set(blamed) == set(known.tags)))
+    first, exact = np.mean(right, axis=0)
+    return f"load steps, {fault}: of {len(right)} events, the first tag is right in {first:.0%}, the set in {exact:.0%}"
+
+
 if __name__ == "__main__":
     print("Each cell: the measure, at the false alarm rate (false events for each 1,000 normal rows).\n")
     print(*detection(), sep="\n", flush=True)
@@ -47,3 +64,5 @@ if __name__ == "__main__":
         for name, start, blamed, right in cracker(recipe):
             print(f"the cracker, {name}: from row {start}; {len(blamed)} blamed, of the author's {right}")
         diagnosis.main(recipe)
+        for fault in ("one_tag", "ramp", "three_tags"):
+            print(blame_under_load(recipe, fault))

@@ -89,9 +89,9 @@ def _refilled(rows: Table, trained: Trained, yardstick: Yardstick, lead_in: Lead
 def _blamed(
     rows: Table, trained: Trained, yardstick: Yardstick, lead_in: LeadIn | None
 ) -> tuple[list[Blame], Relations]:
-    """Against the lead-in, unless the training relations are sharper and need no more tags.
+    """Against the lead-in, where that is the sharper measure and a few tags stand out; otherwise the smaller set.
 
-    Where nothing has changed since the lead-in, the fault may be older than it.
+    Many tags against the lead-in tell of slow wander in a long event, and many against training of a new load.
     """
     if lead_in is None or trained.changes is None:
         return blame(rows, trained, yardstick), trained.relations
@@ -99,14 +99,13 @@ def _blamed(
     values = early.values if early.filled is None else np.where(early.filled, np.nan, early.values)
     early = _refilled(local.table(values, early.starts, early.times), local, trained.changes.yardstick, lead_in)
     changed = partial(blame, early, local, trained.changes.yardstick, lead_in)
-    recent = changed(insist=False)
-    if recent and not trained.changes.is_blunter:
+    recent, many = changed(insist=False), min(len(rows.tags), sparse.MOST_TAGS) / 3
+    if 0 < len(recent) <= many and not trained.changes.is_blunter:
         return recent, local.relations
     tags = blame(rows, trained, yardstick)
-    if recent:
-        return (recent, local.relations) if len(recent) < len(tags) else (tags, trained.relations)
-    is_only_the_load = 3 * len(tags) > min(len(rows.tags), sparse.MOST_TAGS)
-    return (changed(), local.relations) if is_only_the_load else (tags, trained.relations)
+    if not recent and len(tags) > many:
+        recent = changed()
+    return (recent, local.relations) if 0 < len(recent) < len(tags) else (tags, trained.relations)
 
 
 def expected(trained: Trained, values: Floats, tags: list[str]) -> Floats:

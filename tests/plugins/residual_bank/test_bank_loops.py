@@ -78,10 +78,14 @@ def test_averages_are_exponential_and_pass_over_nan():
         np.testing.assert_allclose(found[:, s], np.where(np.isnan(u), 0, wanted), atol=1e-12)
 
 
-@pytest.mark.parametrize("dof", [3.0, 10.0, 1000.0])
-def test_equal_evidence_is_about_an_equal_tail_of_students_t(dof):
-    channels = np.array([[[stats.t.isf(1e-4, dof), 0, 0, 0]]])
-    assert averaging.evidence(channels, np.ones((1, 4)), np.full((1, 4), dof))[0] == pytest.approx(6.9, abs=0.4)
+def test_equal_evidence_is_about_an_equal_tail_of_students_t():
+    """From 3 degrees of freedom to the Gaussian, the tails that one level stands for are within a factor of two."""
+    tails = []
+    for dof in (3.0, 10.0, 1000.0):
+        values = np.linspace(1, 40, 4000)
+        found = averaging.evidence(np.outer(values, [1, 0, 0, 0])[:, None], np.ones((1, 4)), np.full((1, 4), dof))
+        tails.append(stats.t.sf(np.interp(7, found, values), dof))
+    assert max(tails) < 2 * min(tails)
 
 
 @pytest.mark.parametrize("every", [1, 4])

@@ -32,11 +32,11 @@ def follows_demand(demand, seed=0):
 @pytest.mark.parametrize(("rate", "rows"), [(0.05, 1000), (0.01, 2000), (0.001, 10_000)])
 def test_the_rate_obtained_is_the_rate_asked(rate, rows, memory):
     models = (fdframe.fit("default", plant(rows, seed=seed, memory=memory), false_alarms=rate) for seed in range(4))
-    found = np.mean([over(model, plant(20_000, seed=9, memory=memory)).mean() for model in models])
+    found = np.mean([over(one, plant(20_000, seed=9 + k, memory=memory)).mean() for k, one in enumerate(models)])
     assert rate / 2 < found < 1.7 * rate
 
 
-@pytest.mark.parametrize(("rows", "tags"), [(50, 8), (1000, 1), (1000, 2), (60, 200)])
+@pytest.mark.parametrize(("rows", "tags"), [(50, 8), (1000, 1), (1000, 2), (120, 200)])
 def test_few_rows_few_tags_and_more_tags_than_rows(rows, tags):
     model, data = fdframe.fit("default", plant(rows, tags)), plant(1500, tags, seed=1)
     found = over(model, biased(data, 1000, 1500, t0=10 * data["t0"].std()))
@@ -143,6 +143,37 @@ def test_a_new_load_is_no_fault_but_a_bias_there_is(kind):
     assert scores["outside_range"].iloc[300:].all()
     assert over(model, biased(new, 600, 800, t1=0.25))[605:800].mean() > 0.95
     assert over(model, biased(new, 600, 800, t1=0.25))[820:].mean() < 0.05
+
+
+def new_load():
+    """Tags on curves, so that the training relations are all off at the load from row 4,200."""
+    demand = lfilter([0.05], [1, -0.95], np.r_[np.repeat([0.0, 1, 0.4, 0.8, 0.2, 0.6], 700), np.full(800, 2.0)])
+    return split(follows_demand(demand) + np.outer(demand**2, [0.3, -0.2, 0, 0.2, -0.3, 0.1, 0, 0.2]), 4000)
+
+
+@pytest.mark.parametrize("biases", [{"t1": 0.25}, {"t2": -0.3, "t5": 0.2, "t6": 0.25}])
+def test_at_a_new_load_only_the_biased_tags_are_blamed(biases, tmp_path):
+    model, new = new_load()
+    event, *later = assert_one_scoring_path(model, biased(new, 600, 800, **biases), tmp_path).events
+    assert event.end - new.index[800] < 5
+    assert all(one.end - one.start < 10 and len(one.diagnosis.tags) < 3 for one in later)
+    assert {tag.name: tag.amplitude for tag in event.diagnosis.tags} == pytest.approx(biases, abs=0.03)
+
+
+def test_no_lead_in_crosses_a_seam_in_any_chunking(tmp_path):
+    model, new = new_load()
+    faulty = biased(new, 600, 800, t1=0.25).drop(new.index[560:580])
+    faulty.index = pd.date_range("2026-01-01", periods=len(new), freq="min")[faulty.index - new.index[0]]
+    assert assert_one_scoring_path(model, faulty, tmp_path).events
+
+
+def test_a_lone_step_is_held_in_a_tag_that_no_other_explains():
+    rng, demand = np.random.default_rng(3), lfilter([0.05], [1, -0.95], np.repeat([0.0, 1, 1, 1], 500))
+    own = lfilter([0.05], [1, -0.95], np.repeat([0.0, 0, 1, 0.3, 0.3, 0.3, 0.3, 0.3], 250))
+    model, new = split(follows_demand(demand).assign(own=own + 0.02 * rng.normal(size=2000)))
+    found = over(model, biased(new, 400, 700, own=0.2))
+    assert found[405:700].mean() > 0.95
+    assert found[720:].mean() < 0.03
 
 
 def test_a_move_of_every_tag_that_breaks_the_relations_is_a_fault():

@@ -52,4 +52,6 @@ def test_quiet_windows(plant):
 
 
 def test_each_of_the_crackers_faults_is_found_with_one_of_its_authors_tags():
-    assert [bool(right) for *_, right in cracker("default")] == [True] * 5
+    found = {name: (blamed, right) for name, _, blamed, right in cracker("default")}
+    assert [bool(right) for _, right in found.values()] == [True] * 5
+    assert found["Fhn_sensorDrift"][0] == ["s36"]

@@ -13,6 +13,12 @@ from fdframe.errors import FdframeError, PluginError
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        # Libraries load half a million lasting objects. Searching those for garbage took a fifth of a short run.
+        gc.set_threshold(20_000, 50, 50)
+        atexit.register(gc.freeze)
+        return super().main(*args, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
@@ -28,9 +34,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="fdframe")
 def main() -> None:
     """Find faults in plant data, and say what caused them. Start with: fdframe demo"""
-    # Libraries load half a million lasting objects. Searching those for garbage took a fifth of a short run.
-    gc.set_threshold(20_000, 50, 50)
-    atexit.register(gc.freeze)
 
 
 for _command in (

@@ -41,11 +41,13 @@ def find_upsets(folds: Folds, survey: Survey) -> list[Upset]:
         if watched and len((found := _far_rows(residual, step))[0]):
             far[i] = found
             severity[found[0]] += np.log(found[1] / 2)
-    for least in (0, *np.quantile(severity, np.linspace(1 - MOST, 0.99, 10))):
+    for least in (0, *np.quantile(severity, np.linspace(1 - 2 * MOST, 0.99, 20))):
         stretches = _stretches(np.flatnonzero(severity > least))
-        if sum(stop - start for start, stop in stretches) <= MOST * rows:
-            upsets = (Upset(start, stop, _tags_in(far, start, stop, size)) for start, stop in stretches)
-            return [one for one in upsets if _comes_back(one, folds, survey) and not _is_switching(one, folds)]
+        if sum(stop - start for start, stop in stretches) <= 2 * MOST * rows:
+            candidates = (Upset(start, stop, _tags_in(far, start, stop, size)) for start, stop in stretches)
+            upsets = [one for one in candidates if _comes_back(one, folds, survey) and not _is_switching(one, folds)]
+            if sum(one.stop - one.start for one in upsets) <= MOST * rows:
+                return upsets
     return []
 
 

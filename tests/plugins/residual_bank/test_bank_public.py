@@ -1,11 +1,13 @@
 """The default recipe on public data, under each set's protocol."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fdframe
 from benchmarks import tennessee
 from benchmarks.default_accuracy import cracker
+from fdframe_plugins.datasets.plants import Petrobras
 
 pytestmark = pytest.mark.usefixtures("public_data")
 
@@ -49,6 +51,14 @@ def test_tennessee_eastman_with_each_tag_absent():
 @pytest.mark.parametrize("plant", ["cracker", "pump", "water"])
 def test_quiet_windows(plant):
     assert figures({"quiet-windows": {"plant": plant}})["false_alarms"] <= 0.03
+
+
+def test_the_petrobras_event_begins_with_its_fault_and_blames_its_tag():
+    (case,) = Petrobras().cases(0)
+    result = fdframe.fit("default", case.training).monitor(pd.concat([case.training, case.test]))
+    (event,) = [one for one in result.events if one.kind == "process" and one.end >= case.test.index[0]]
+    assert event.start - case.test.index[case.faults[0].start] == pd.Timedelta("5min")
+    assert "tag100" in [name for tag in event.diagnosis.tags for name in (tag.name, *tag.alike)]
 
 
 def test_each_of_the_crackers_faults_is_found_with_one_of_its_authors_tags():

@@ -99,13 +99,29 @@ def _blamed(
     values = early.values if early.filled is None else np.where(early.filled, np.nan, early.values)
     early = _refilled(local.table(values, early.starts, early.times), local, trained.changes.yardstick, lead_in)
     changed = partial(blame, early, local, trained.changes.yardstick, lead_in)
-    recent, many = changed(insist=False), min(len(rows.tags), sparse.MOST_TAGS) / 3
-    if 0 < len(recent) <= many and not trained.changes.is_blunter:
+    recent, many = _weighty(changed(insist=False), local), min(len(rows.tags), sparse.MOST_TAGS) / 3
+    is_sharp = 0 < len(recent) <= many and not trained.changes.is_blunter
+    if is_sharp and len(rows) - len(early) < FEWEST_ROWS:
         return recent, local.relations
     tags = blame(rows, trained, yardstick)
+    if is_sharp:  # A second fault may come after the load has moved. It counts if it is plain beside the first.
+        known = {one.name for one in recent}
+        least = max((one.weight for one in tags if one.name in known), default=np.inf) / 2
+        return [
+            *recent,
+            *(one for one in tags if one.name not in known and one.weight > least and len(tags) <= many),
+        ], local.relations
     if not recent and len(tags) > many:
         recent = changed()
     return (recent, local.relations) if 0 < len(recent) < len(tags) else (tags, trained.relations)
+
+
+def _weighty(found: list[Blame], local: Trained) -> list[Blame]:
+    """Over a long event, tags wander from their lead-in. Those with under a tenth of the largest move are let off."""
+    relations, tags = local.relations, local.inventory.modelled
+    noise = relations.spread / np.sqrt(np.diag(relations.precision))
+    sizes = [abs(one.amplitude or 0) / noise[tags.index(one.name)] for one in found]
+    return [one for one, size in zip(found, sizes, strict=True) if 10 * size >= max(sizes)]
 
 
 def expected(trained: Trained, values: Floats, tags: list[str]) -> Floats:

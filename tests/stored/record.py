@@ -7,8 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pandas as pd
-
 import fdframe
 from fdframe_plugins.plants import Boiler
 
@@ -28,7 +26,6 @@ def main(folder):
     watch = [sys.executable, "-m", "fdframe", "watch", folder / "model.fdm", "--state", folder / "watch.state"]
     subprocess.run(watch, input=rows.iloc[:WATCHED].to_csv(), text=True, check=True, stdout=subprocess.DEVNULL)
     (folder / "watch.state.lock").unlink(missing_ok=True)
-    print(pd.Series({path.name: path.stat().st_size for path in folder.iterdir()}))
 
 
 if __name__ == "__main__":

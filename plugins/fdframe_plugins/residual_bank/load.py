@@ -11,6 +11,9 @@ from fdframe_plugins.residual_bank.habits import DRIFTING, SLOW_ROWS, Habits
 from fdframe_plugins.residual_bank.regressions import LAGS, Regressions
 
 POINTS = 64
+FARTHEST = 30.0
+ALIKE = 0.5
+"""Two points are one load if half the tags differ by less."""
 MOST_SENSITIVE = 10.0
 
 
@@ -28,6 +31,13 @@ class Load:
     """The median and the largest novelty in training."""
     calm: float = 0.0
     """Twice the median jolt in training."""
+    variety: float = 1.0
+    """About how many distinct loads training saw."""
+
+    @property
+    def credible(self) -> float:
+        """Past this novelty, what moved the tags is not taken for a load. It is Student's bound for one more draw."""
+        return float(min(self.farthest + 2.6 + 20 / max(self.variety - 1, 0.1) ** 1.5, FARTHEST))
 
     @classmethod
     def fit(cls, data: Table, habits: Habits) -> Load:
@@ -42,7 +52,10 @@ class Load:
         state, pieces = load.start(), chunks(*data.values.shape)
         moves = np.vstack([load.motion(habits.standardize(data.values[at]), data.starts[at], state) for at in pieces])
         novelty, calm = moves[:, NOVELTY], 2 * float(np.median(moves[:, JOLT]))
-        return attrs.evolve(load, familiar=float(np.median(novelty)), farthest=float(novelty.max()), calm=calm)
+        variety = 1 / float(np.mean(np.median(np.abs(points[:, :, None] - points[:, None]), axis=0) < ALIKE))
+        return attrs.evolve(
+            load, familiar=float(np.median(novelty)), farthest=float(novelty.max()), calm=calm, variety=variety
+        )
 
     def without(self, rows: slice, length: int) -> Load:
         """The load as it would be known without these of the ``length`` training rows."""

@@ -65,6 +65,8 @@ class Signals:
         if len(load.columns):
             plain, moves = plain.copy(), load.motion(z, starts, moved)
             beyond = tracking.extrapolation(z, habits.low, habits.high, habits.follows_load, fit.terms, fit.weights)
-            steps = tracking.follow_load(r, doubt, beyond, starts, moves, load.familiar, load.calm, self.gains, offsets)
+            steps = tracking.follow_load(
+                r, doubt, beyond, starts, moves, load.familiar, load.calm, load.credible, self.gains, offsets
+            )
         signals = tracking.signals(r, doubt, starts, before)
         return Reading(z, plain, signals, moves[:, motion.NOVELTY], moves[:, motion.LURCH], steps)

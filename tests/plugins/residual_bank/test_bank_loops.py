@@ -66,7 +66,7 @@ def test_a_grid_is_found_at_any_step_and_offset(seed, step):
 @given(st.lists(st.integers(0, 6), min_size=1, max_size=30), st.data())
 def test_ranking_is_sorting(values, data):
     rank = data.draw(st.integers(0, len(values) - 1))
-    assert motion._ranked(np.array(values, float), rank) == sorted(values)[rank]
+    assert motion.ranked(np.array(values, float), rank) == sorted(values)[rank]
 
 
 def test_averages_are_exponential_and_pass_over_nan():

@@ -176,6 +176,40 @@ def test_a_lone_step_is_held_in_a_tag_that_no_other_explains():
     assert found[720:].mean() < 0.03
 
 
+def rig(seed, rows):
+    """Fourteen tags that follow two set points through lags and curves. The set points step among eight levels."""
+    rng = np.random.default_rng(seed)
+    set_points = rng.choice(np.linspace(0.3, 1, 8), (rows, 2))[np.cumsum(rng.random(rows) < 1 / 200)]
+    tags = {}
+    for j, (lag, share, power) in enumerate(rng.uniform([1.5, 0, 0.5], [10, 1, 2], (14, 3))):
+        moved = set_points[0] + lfilter([1 / lag], [1, 1 / lag - 1], set_points - set_points[0], axis=0)
+        tags[f"t{j}"] = 10 * (moved @ [share, 1 - share]) ** power + 0.04 * rng.normal(size=rows)
+    return pd.DataFrame(tags)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_on_a_rig_an_alarm_ends_once_its_fault_is_mended(seed):
+    model, new = split(rig(seed, 3500), 2000)
+    for tag in ("t1", "t3", "t8"):
+        for size in (1.0, 5.0, np.linspace(3, 0, 300)):
+            assert over(model, biased(new, 400, 700, **{tag: size * new[tag].std()}))[900:].mean() < 0.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_on_a_rig_a_gross_fault_of_all_tags_is_no_load_and_a_blank_row_erases_no_fault(seed):
+    model, new = split(rig(seed, 7000), 6000)
+    assert over(model, biased(new, 400, 700, **(15 * new.std() * np.resize([1, -1], 14))))[400:700].mean() > 0.95
+    faulty = biased(new, 400, 700, t1=3 * new["t1"].std())
+    faulty.iloc[450] = np.nan
+    assert over(model, faulty)[460:700].mean() > 0.9
+
+
+def test_on_a_rig_a_later_fault_is_blamed_beside_the_first():
+    model, new = split(rig(0, 7200), 6000)
+    events = model.monitor(biased(biased(new, 300, 900, t1=3.0), 700, 900, t11=15.0)).events
+    assert {tag.name for tag in max(events, key=lambda event: event.peak).diagnosis.tags} == {"t1", "t11"}
+
+
 def test_a_move_of_every_tag_that_breaks_the_relations_is_a_fault():
     model, new = split(follows_demand(np.sin(np.arange(7000) / 46)), 6000)
     moves = 4 * new.std() * np.random.default_rng(1).choice([-1, 1], 8)

@@ -39,27 +39,27 @@ def motion(z: Floats, starts: Bools, points: Floats, excess: Floats, calm: float
                 distance[k] += abs(x - places[k])
         for k in range(count):
             scratch[k] = distance[k]
-        wanted, near = _ranked(scratch, min(NEAREST, count - 1)), 0
+        wanted, near = ranked(scratch, min(NEAREST, count - 1)), 0
         while near < count - 1 and distance[near] != wanted:
             near += 1
         for j in range(size):
             gaps[j] = abs(z[t, j] - points[j, near])
-        out[t, NOVELTY] = _ranked(gaps, rank)
+        out[t, NOVELTY] = ranked(gaps, rank)
         for j in range(size):
             gaps[j] = max(abs(z[t, j] - quick[j]) - excess[j], 0.0)
             quick[j] += (z[t, j] - quick[j]) / QUICK
-        out[t, JOLT] = _ranked(gaps, rank)
+        out[t, JOLT] = ranked(gaps, rank)
         out[t, LURCH] = lurch[0] = max(FADE * lurch[0], out[t, JOLT] - calm)
         for j in range(size):
             slow[j] += (z[t, j] - slow[j]) / SLOW
             slower[j] += (slow[j] - slower[j]) / SLOW
             gaps[j] = abs(slow[j] - slower[j]) / (SLOW - 1)
-        out[t, SPEED] = max(_ranked(gaps, rank) - AT_REST * calm, 0.0) + 2 * max(out[t, JOLT] - calm, 0.0) / QUICK
+        out[t, SPEED] = max(ranked(gaps, rank) - AT_REST * calm, 0.0) + 2 * max(out[t, JOLT] - calm, 0.0) / QUICK
     return out
 
 
 @loop
-def _ranked(values: Floats, rank: int) -> float:
+def ranked(values: Floats, rank: int) -> float:
     """The value that sorting would put at ``rank``, found in place (numba's own partition copies)."""
     low, high = 0, len(values) - 1
     while low < high:

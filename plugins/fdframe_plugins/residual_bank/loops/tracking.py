@@ -4,6 +4,7 @@ import numpy as np
 
 from fdframe.plugin import Bools, Floats, Ints
 from fdframe_plugins.residual_bank.loops import TINY, inlined, loop
+from fdframe_plugins.residual_bank.loops.motion import ranked
 
 AGE, SMOOTH, UNREST, PENDING, OFFSET, HELD, HELD_FOR, SPEED_BEFORE, MIDDLE, ABOVE, BELOW, BASE, LEAP = range(13)
 MEMORIES = 13
@@ -11,10 +12,10 @@ MEMORIES = 13
 NET, GROSS, NOISE, WANDER, SPREAD = range(5)
 """The rows of ``Exposure.gains``."""
 
-FARTHEST = 30.0
-"""Past this novelty, what moved the tags is not taken for a change of load."""
 PER_NOVELTY, PER_JOLT, PER_LURCH, PER_SPEED = 6.0, 4.0, 4.0, 3.0
 """A tag may move by several times what most tags do, and so may the error of a relation."""
+PER_TYPICAL = 6.0
+"""After a seam, the load explains an error of up to this many times that of most relations."""
 STEP, STANDING = 5.0, 3.0
 """In a residual's own deviations: a step, and an error that stands."""
 QUICK, SETTLING, FOLLOWING, SWAY = 4, 8, 12, 64
@@ -30,6 +31,7 @@ def follow_load(
     moves: Floats,
     familiar: float,
     calm: float,
+    credible_up_to: float,
     gains: Floats,
     state: Floats,
 ) -> Floats:
@@ -43,9 +45,10 @@ def follow_load(
     steps, stepped = np.zeros((len(r), size)), np.zeros(r.shape[1])
     for t in range(len(r)):
         novelty, jolt, lurch, speed = moves[t, 0], moves[t, 1], moves[t, 2], moves[t, 3]
-        credible = novelty <= FARTHEST
+        credible = novelty <= credible_up_to
         novelty, jolt = credible * max(novelty - familiar, 0.0), credible * PER_JOLT * max(jolt - calm / 2, 0.0)
         lurch, speed = credible * PER_LURCH * lurch, credible * PER_SPEED * speed
+        typical = np.nan
         for i in range(r.shape[1]):
             for k in range(MEMORIES if starts[t] else 0):
                 state[i, k] = 0.0
@@ -59,16 +62,25 @@ def follow_load(
             stepped[i] = _smooth(state, i, x, gains[NOISE, i], jolt * gains[GROSS, i], doubt[t, i], with_level)
 
             smooth, held, offset = state[i, SMOOTH], state[i, HELD], state[i, OFFSET]
-            budget, reach = speed * net if age > SETTLING else np.inf, PER_NOVELTY * novelty * net + beyond[t, i]
-            offset += min(max(smooth - held - offset, -budget), budget)
+            budget, reach = speed * net, PER_NOVELTY * novelty * net + credible * beyond[t, i]
+            if age <= SETTLING:  # With no past to go by, the load explains only what other relations show too.
+                if i >= size and np.isnan(typical):
+                    typical = _typical_error(r[t, size : 2 * size], gains[NET, size : 2 * size])
+                most = PER_TYPICAL * typical * net if i >= size else np.inf
+                offset, budget = min(max(smooth, -most), most), np.inf
+            else:
+                offset += min(max(smooth - held - offset, -budget), budget)
             offset = state[i, OFFSET] = min(max(offset, -reach), reach)
+            if i >= size and abs(smooth) < min(gains[WANDER, i], abs(smooth - offset) / 8):
+                offset, state[i, OFFSET], held = smooth, smooth, 0.0  # The relation holds again as it is.
             left = smooth - offset
             if SETTLING * budget + band < max(abs(left), abs(held)):
                 held = left if abs(left) > STANDING * gains[WANDER, i] else 0.0
             state[i, HELD_FOR] = state[i, HELD_FOR] + 1 if held else 0.0
+            is_fresh = state[i, HELD_FOR] < (SETTLING if state[i, LEAP] else 2 * FOLLOWING)
             if not held:
                 state[i, SPEED_BEFORE] = speed
-            elif state[i, HELD_FOR] < 2 * FOLLOWING and FOLLOWING * (speed - state[i, SPEED_BEFORE]) * net > abs(held):
+            elif is_fresh and FOLLOWING * (speed - state[i, SPEED_BEFORE]) * net > abs(held):
                 held = state[i, LEAP] = 0.0  # A few tags may lead a move. What the rest soon follow was no fault.
             state[i, HELD] = held
             if size <= i < 2 * size and (stepped[i] or state[i, LEAP]):
@@ -79,6 +91,14 @@ def follow_load(
             sway = max(1.0, min(_sway(state, i, x) / gains[SPREAD, i], 1 + 2 * novelty))
             r[t, i], doubt[t, i] = x / sway, (doubt[t, i] if held else band) / sway
     return steps
+
+
+@loop
+def _typical_error(static: Floats, net: Floats) -> float:
+    """The median static residual, for each unit of its gain."""
+    errors = np.abs(static / net)
+    errors = errors[np.isfinite(errors)]
+    return float(ranked(errors, len(errors) // 2)) if len(errors) else 0.0
 
 
 @inlined
@@ -108,7 +128,10 @@ def _standing(state: Floats, i: int, left: float, step: float) -> float:
     """The height of a step away from the relation, until half of it is undone. ``left`` has this row's ``step``."""
     if step and not state[i, LEAP] and abs(left) > abs(left - step):
         state[i, BASE], state[i, LEAP] = left - step, step
-    if state[i, LEAP] and (left - state[i, BASE]) / state[i, LEAP] < 0.5:
+    if (
+        state[i, LEAP]
+        and min((left - state[i, BASE]) / state[i, LEAP], 8 * abs(state[i, SMOOTH] / state[i, LEAP])) < 0.5
+    ):
         state[i, LEAP] = 0.0
     return abs(left - state[i, BASE]) if state[i, LEAP] and not state[i, PENDING] else 0.0
 

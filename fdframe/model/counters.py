@@ -21,4 +21,5 @@ def counters_among(values: Floats, starts: Ints) -> list[int]:
     first = values[: min([GLANCE, *starts[1:2]])]
     suspects = np.flatnonzero((first[1:] < first[:-1]).sum(axis=0) <= len(first) / 20)
     run = max(np.split(values, starts[1:]), key=len)
-    return [int(j) for j in suspects if is_counter(run[:, j][~np.isnan(run[:, j])])]
+    known = {int(j): run[:, j][~np.isnan(run[:, j])] for j in suspects}
+    return [j for j, column in known.items() if 2 * len(column) >= len(run) and is_counter(column)]

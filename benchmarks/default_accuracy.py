@@ -11,6 +11,7 @@ from fdframe_plugins.datasets.plants import Cracker
 from fdframe_plugins.residual_bank import LoadSteps
 
 RECIPES = ("default", "mahalanobis", "pca")
+FAULTS = ("one_tag", "ramp", "three_tags")
 BY_F1 = ("skab", "batadal")
 
 
@@ -30,6 +31,15 @@ def detection() -> Iterator[str]:
                 found = f"F1 {value['f1']:.3f}" if dataset in BY_F1 else f"{value['detection']:.1%}"
                 cells.append(f"{found} at {false}")
         yield f"| {dataset} | {' | '.join(cells)} |"
+
+
+def more_load_steps() -> str:
+    """One seed's 96 plants leave some points of chance in a rate, so here are 480 others."""
+    datasets = [{"name": fault, "dataset": {"load-steps": {"plants": 96, "fault": fault}}} for fault in FAULTS]
+    study = {"recipes": ["default"], "datasets": datasets, "seeds": [*range(101, 106)], "metrics": ["detection"]}
+    found = fdframe.compare(study).summary.set_index(["recipe", "dataset", "metric"])["value"].sort_index()["default"]
+    rates = ", ".join(f"{fault} {found[fault, 'detection']:.1%}" for fault in FAULTS)
+    return f"load steps, 480 other plants: {rates}, at {found[FAULTS[0], 'false_alarms']:.2%}"
 
 
 def cracker(recipe: str) -> Iterator[tuple[str, int, list[str], list[str]]]:
@@ -58,11 +68,11 @@ def blame_under_load(recipe: str, fault: str) -> str:
 
 if __name__ == "__main__":
     print("Each cell: the measure, at the false alarm rate (false events for each 1,000 normal rows).\n")
-    print(*detection(), sep="\n", flush=True)
+    print(*detection(), more_load_steps(), sep="\n", flush=True)
     for recipe in RECIPES:
         print(f"\n{recipe}")
         for name, start, blamed, right in cracker(recipe):
             print(f"the cracker, {name}: from row {start}; {len(blamed)} blamed, of the author's {right}")
         diagnosis.main(recipe)
-        for fault in ("one_tag", "ramp", "three_tags"):
+        for fault in FAULTS:
             print(blame_under_load(recipe, fault))

@@ -19,13 +19,29 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _threads() -> int:
+    return int(min((library["num_threads"] for library in _blas().info()), default=1))
+
+
+def ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """The pieces in order, each made on another thread while the one before is in use, if BLAS may use two."""
+    if _threads() < 2:
+        yield from pieces
+        return
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, pieces, None)
+        while (piece := coming.result()) is not None:
+            coming = pool.submit(next, pieces, None)
+            yield piece
+
+
 def share_out(pieces: Iterator[Piece], work: Callable[[Piece], object]) -> None:
     """Call ``work`` on each piece, on as many threads as BLAS may use. The pieces are drawn in order.
 
     BLAS is held to one thread meanwhile: a core that keeps one piece in its cache from start to end beats
     two that pass halves of it back and forth.
     """
-    count = min((library["num_threads"] for library in _blas().info()), default=1)
+    count = _threads()
     if count < 2 or not _ONE_AT_A_TIME.acquire(blocking=False):
         for piece in pieces:
             work(piece)

@@ -8,17 +8,20 @@ import attrs
 import numpy as np
 
 from fdframe.numerics.moments import chunks, mean_and_spread
+from fdframe.numerics.threads import ahead
 from fdframe.plugin import Context, Figure, Floats, Ints, Score, Table, counted, listing, setting
 from fdframe_plugins.residual_bank.folds import Folds
 from fdframe_plugins.residual_bank.habits import Habits
 from fdframe_plugins.residual_bank.limits import Limits
-from fdframe_plugins.residual_bank.signals import KINDS, Reading, Signals
+from fdframe_plugins.residual_bank.signals import KINDS, Gathered, Reading, Signals
 from fdframe_plugins.residual_bank.upsets import Upset, find_upsets, rows_outside
 
 State = tuple[Floats, ...]
 
 LISTED_UPSETS = 20
 DRAWN_TAGS = 60
+FINER = 4
+"""Rows are scored in pieces this much smaller than usual, so that two threads can overlap."""
 
 
 @attrs.frozen
@@ -79,10 +82,15 @@ class FittedResidualBank:
 
         limits, state = self.limits, tuple(part.copy() for part in state)
         parts, (outside, moves) = np.empty((len(KINDS), len(table))), np.empty((2, len(table)), np.int64)
-        for rows in chunks(len(table), len(limits.scale)):
-            starts = np.array(table.starts[rows])
+        pieces = chunks(len(table), FINER * len(limits.scale))
+
+        def gather(rows: slice) -> Gathered:
             filled = None if table.filled is None else table.filled[rows]
-            reading = self.signals.read(table.values[rows], filled, starts, state[1:])
+            return self.signals.gather(table.values[rows], filled, np.array(table.starts[rows]), state[1:])
+
+        gathered = map(gather, pieces)
+        for rows, piece in zip(pieces, ahead(gathered) if len(pieces) > 1 else gathered, strict=True):
+            reading, starts = self.signals.excuse(piece, state[1:]), piece.starts
             u = (reading.signals - limits.centre) / limits.scale
             parts[:, rows] = watch(u, starts, limits.spans, limits.channels, limits.give, state[0])
             if len(limits.drifting) > 1:

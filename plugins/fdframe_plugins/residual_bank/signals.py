@@ -17,6 +17,15 @@ FILL_ERRORS = 4
 """A filled cell may be off by this many deviations of its tag's static residual."""
 
 
+class Gathered(NamedTuple):
+    starts: Bools
+    z: Floats
+    residuals: Floats
+    doubt: Floats
+    moves: Floats
+    beyond: Floats | None
+
+
 class Reading(NamedTuple):
     z: Floats
     residuals: Floats
@@ -49,10 +58,14 @@ class Signals:
 
     def read(self, values: Floats, filled: Bools | None, starts: Bools, state: tuple[Floats, ...]) -> Reading:
         """The signals of these rows. ``state`` is updated in place."""
-        from fdframe_plugins.residual_bank.loops import motion, regression, tracking
+        return self.excuse(self.gather(values, filled, starts, state), state)
 
-        habits, fit, load, size = self.habits, self.regressions, self.load, values.shape[1]
-        moved, grids, past, trends, offsets, before = state
+    def gather(self, values: Floats, filled: Bools | None, starts: Bools, state: tuple[Floats, ...]) -> Gathered:
+        """The first half of ``read``. It shares no state with the second, and so may run ahead of it."""
+        from fdframe_plugins.residual_bank.loops import regression, tracking
+
+        habits, fit, size = self.habits, self.regressions, values.shape[1]
+        moved, grids, past, trends = state[:4]
         z = habits.standardize(values)
         filled = np.zeros(z.shape, bool) if filled is None else np.ascontiguousarray(filled)
         rounded = regression.rounding(z, filled, starts, habits.step, grids)
@@ -61,10 +74,18 @@ class Signals:
             z, rounded, filled, starts, fit.terms, fit.weights, fit.centre, fill_error, past
         )
         tracking.follow_trends(r, starts, habits.pace, habits.counts, trends)
-        plain, moves, steps = r[:, : 2 * size], np.zeros((len(z), 4)), z[:, :0]
-        if len(load.columns):
-            plain, moves = plain.copy(), load.motion(z, starts, moved)
-            beyond = tracking.extrapolation(z, habits.low, habits.high, habits.follows_load, fit.terms, fit.weights)
+        if not len(self.load.columns):
+            return Gathered(starts, z, r, doubt, np.zeros((len(z), 4)), None)
+        beyond = tracking.extrapolation(z, habits.low, habits.high, habits.follows_load, fit.terms, fit.weights)
+        return Gathered(starts, z, r, doubt, self.load.motion(z, starts, moved), beyond)
+
+    def excuse(self, gathered: Gathered, state: tuple[Floats, ...]) -> Reading:
+        from fdframe_plugins.residual_bank.loops import motion, tracking
+
+        (starts, z, r, doubt, moves, beyond), (offsets, before), load = gathered, state[4:], self.load
+        plain, steps = r[:, : 2 * z.shape[1]], z[:, :0]
+        if beyond is not None:
+            plain = plain.copy()
             steps = tracking.follow_load(
                 r, doubt, beyond, starts, moves, load.familiar, load.calm, load.credible, self.gains, offsets
             )

@@ -250,3 +250,11 @@ def test_the_smallest_bias_is_where_the_score_reaches_its_limit(tmp_path):
     bias = pd.read_csv(path, index_col="tag")["smallest_bias"]["t2"]
     below, above = (over(model, biased(data, 0, 3000, t2=share * bias))[500:].mean() for share in (0.4, 1.8))
     assert below < 0.2 < 0.8 < above
+
+
+def test_two_threads_give_what_one_does(monkeypatch):
+    data, scores = rig(0, 32_000), []
+    for count in (1, 2):
+        monkeypatch.setattr("fdframe.numerics.threads._threads", lambda count=count: count)
+        scores.append(fdframe.fit("default", data.iloc[:20_000]).score(biased(data, 25_000, 26_000, t1=2.0)))
+    assert_same_scores(*scores)

@@ -15,7 +15,7 @@ TINY = 1e-30
 
 
 def loop(function: Function) -> Function:
-    return cast(Function, njit(cache=True, error_model="numpy")(function))
+    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
 def inlined(function: Function) -> Function:
